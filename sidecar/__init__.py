@@ -1,0 +1,1 @@
+"""A proxy that runs beside an AI agent."""

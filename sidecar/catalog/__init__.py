@@ -1,0 +1,1 @@
+"""Providers, models, prices and the resolution of names."""

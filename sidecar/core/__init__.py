@@ -1,0 +1,1 @@
+"""The values and protocols that all layers share."""

@@ -1,0 +1,1 @@
+"""State that many sidecars share through Valkey."""

@@ -1,0 +1,1 @@
+"""The stages of a call: the only code that awaits a provider."""

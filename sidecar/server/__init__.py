@@ -1,0 +1,1 @@
+"""The data port and the ops port."""

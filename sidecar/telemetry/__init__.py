@@ -1,0 +1,1 @@
+"""Metrics, spans, events and the log: projections of what the pipeline reports."""
