@@ -1,0 +1,1 @@
+"""OpenAI Chat Completions, as OpenAI and the compatible vendors speak it."""

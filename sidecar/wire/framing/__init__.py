@@ -1,0 +1,1 @@
+"""The ways in which a stream's bytes divide into events."""
