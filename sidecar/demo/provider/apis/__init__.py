@@ -1,0 +1,1 @@
+"""How the fake provider words its answers, one module for each API."""
