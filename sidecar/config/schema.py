@@ -1,18 +1,53 @@
 """The shape of `config.yaml`. Times are seconds."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 
-Seconds = Annotated[float, Field(gt=0, le=86_400)]
-SecondsOrZero = Annotated[float, Field(ge=0, le=86_400)]
-Count = Annotated[int, Field(ge=1, le=1_000_000)]
-Dollars = Annotated[float, Field(ge=0, le=1e9)]
-Megabytes = Annotated[float, Field(gt=0, le=65_536)]
+from sidecar.config.fields import (
+    AnyCase,
+    BaseUrl,
+    Count,
+    Dollars,
+    Headers,
+    Megabytes,
+    Name,
+    OneOrMany,
+    ProviderId,
+    Seconds,
+    SecondsOrZero,
+    Variable,
+    Word,
+)
+from sidecar.core.api import Api
+
+Repair = Annotated[Literal["tool_order", "breakpoints", "cache_key", "fan_out"], AnyCase]
+KeyHeader = Annotated[Literal["authorization", "x-api-key", "x-goog-api-key", "api-key"], AnyCase]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        str_strip_whitespace=True,
+        hide_input_in_errors=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_type_it(cls, data: Any) -> Any:
+        """Keys may have any letter case, and one that is left empty has its default."""
+        if not isinstance(data, dict):
+            return data
+        tidy = {}
+        for key, value in data.items():
+            known = str(key).lower() if str(key).lower() in cls.model_fields else None
+            if known in tidy:
+                raise ValueError(f"{known!r} is given twice")
+            if value is not None or not known:
+                tidy[known or str(key)] = value
+        return tidy
 
 
 class RetrySettings(Section):
@@ -48,13 +83,13 @@ class Timeouts(Section):
 
 
 class StreamSettings(Section):
-    commit: Literal["first_output", "end"] = "first_output"
+    commit: Annotated[Literal["first_output", "end"], AnyCase] = "first_output"
     hold: SecondsOrZero = 20
 
 
 class CacheSettings(Section):
     excerpts: bool = False
-    repair: tuple[Literal["tool_order", "breakpoints", "cache_key", "fan_out"], ...] = ()
+    repair: Annotated[tuple[Repair, ...], OneOrMany] = ()
 
 
 class BudgetSettings(Section):
@@ -68,7 +103,7 @@ class Limits(Section):
 
 
 class FleetSettings(Section):
-    url_env: str = "SIDECAR_FLEET_URL"
+    url_env: Variable = "SIDECAR_FLEET_URL"
 
 
 class UserPrice(Section):
@@ -78,9 +113,60 @@ class UserPrice(Section):
     output: Dollars
     cache_read: Dollars | None = None
     cache_write: Dollars | None = None
+    cache_write_1h: Dollars | None = None
+
+
+class ProviderConfig(Section):
+    """A custom channel."""
+
+    api: Annotated[Api, AnyCase]
+    base_url: BaseUrl
+    name: Name | None = None
+    api_key_env: Variable | None = None
+    key_header: KeyHeader | None = None
+    headers: Headers = {}
+
+
+class Fallback(Section):
+    """A provider's model. `id` picks one of several configured models that name it."""
+
+    provider: Word
+    model: Name
+    id: Name | None = None
+
+
+# The tags appear in the paths of pydantic's errors, from which `problems` drops them again.
+FallbackOrName = Annotated[
+    Annotated[Name, Tag("[name]")] | Annotated[Fallback, Tag("[mapping]")],
+    Discriminator(lambda value: "[mapping]" if isinstance(value, dict | Fallback) else "[name]"),
+]
+
+
+class ModelConfig(Section):
+    """A name for a provider's model, with what the catalog cannot know about it."""
+
+    provider: Word
+    model: Name
+    fallbacks: Annotated[tuple[FallbackOrName, ...], Field(max_length=32), OneOrMany] = ()
+    price: UserPrice | None = None
+    base_url: BaseUrl | None = None
+    headers: Headers = {}
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    max_output_tokens: Annotated[int, Field(ge=1, le=100_000_000)] | None = None
+    reasoning_effort: Word | None = None
+    service_tier: Word | None = None
+    verbosity: Word | None = None
+    timeouts: Timeouts | None = None
 
 
 class Config(Section):
+    """The sidecar's `config.yaml`. Times are seconds."""
+
+    endpoints: dict[Word, BaseUrl] = {}
+    providers: dict[ProviderId, ProviderConfig] = {}
+    models: dict[Name, ModelConfig] = {}
+    default_model: Name | None = None
+    aliases: dict[Name, Name] = {}
     retry: RetrySettings = RetrySettings()
     circuit: CircuitSettings = CircuitSettings()
     admission: AdmissionSettings = AdmissionSettings()
