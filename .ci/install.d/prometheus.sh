@@ -1,0 +1,4 @@
+# Prometheus and promtool.
+set -euo pipefail
+
+command -v prometheus >/dev/null || apt-get install -y --no-install-recommends prometheus
