@@ -16,6 +16,10 @@ class Auth(StrEnum):
     X_API_KEY = "x-api-key"
     X_GOOG_API_KEY = "x-goog-api-key"
     API_KEY = "api-key"
+    CLOUDFLARE = "cf-aig-authorization"
+
+    def header_value(self, key: str) -> str:
+        return f"Bearer {key}" if self.endswith("authorization") else key
 
 
 class Cloud(StrEnum):
@@ -46,6 +50,7 @@ class Channel:
     headers: tuple[tuple[str, str], ...] = ()  # the user's, which replace the client's
     default_headers: tuple[tuple[str, str], ...] = ()  # the provider's, sent where the client set none
     cloud: Cloud | None = None
+    cloud_identity: bool = False  # without a key, the process's own cloud identity may be sent here
     region: str | None = None
     project: str | None = None
     subscription: bool = False  # every call here is covered by a plan

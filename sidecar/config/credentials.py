@@ -41,9 +41,9 @@ class _Content(Struct, omit_defaults=True, forbid_unknown_fields=True):
     pending: Pending | None = None
 
 
-def model_entry(config_id: str) -> str:
-    """The entry for a model that has its own address, where its provider's key must not go."""
-    return f"model:{config_id}"
+def model_entry(config_id: str, base_url: str) -> str:
+    """The entry of a model with its own address. Another workspace may use the same id for another one."""
+    return f"{config_id}@{base_url}"
 
 
 def is_key(text: str) -> bool:

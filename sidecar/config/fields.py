@@ -30,7 +30,7 @@ def _name(name: str) -> str:
     return name
 
 
-def _base_url(url: str) -> str:
+def checked_base_url(url: str) -> str:
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -92,8 +92,9 @@ Megabytes = Annotated[float, Field(gt=0, le=65_536)]
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), AfterValidator(_name)]
 Word = Annotated[Name, AnyCase]
+Effort = Annotated[Word, AfterValidator(lambda effort: "none" if effort == "off" else effort)]
 ProviderId = Annotated[str, AfterValidator(_provider_id), Field(json_schema_extra={"pattern": PROVIDER_ID})]
-BaseUrl = Annotated[str, Field(max_length=2048), AfterValidator(_base_url)]
+BaseUrl = Annotated[str, Field(max_length=2048), AfterValidator(checked_base_url)]
 Variable = Annotated[str, AfterValidator(_variable)]
 Headers = Annotated[
     dict[Annotated[str, AfterValidator(_header_name)], Annotated[str, AfterValidator(_header_value)]],

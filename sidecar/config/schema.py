@@ -9,6 +9,7 @@ from sidecar.config.fields import (
     BaseUrl,
     Count,
     Dollars,
+    Effort,
     Headers,
     Megabytes,
     Name,
@@ -153,7 +154,7 @@ class ModelConfig(Section):
     headers: Headers = {}
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     max_output_tokens: Annotated[int, Field(ge=1, le=100_000_000)] | None = None
-    reasoning_effort: Word | None = None
+    reasoning_effort: Effort | None = None
     service_tier: Word | None = None
     verbosity: Word | None = None
     timeouts: Timeouts | None = None

@@ -1,0 +1,132 @@
+"""Finding a channel's key at the moment of the call, so that a rotated one applies at once."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from sidecar.catalog.target import Channel, Cloud, KeySource
+from sidecar.config.credentials import PLACEHOLDER, Credential, CredentialStore, is_key
+from sidecar.config.errors import ConfigError
+from sidecar.config.files import read_file
+from sidecar.config.home import home_folder
+
+FRESH_FOR = 0.5
+DEFAULT_KEY = "SIDECAR_API_KEY"
+
+_SIGNS_OF_IDENTITY = {
+    Cloud.AZURE: ("AZURE_CLIENT_ID",),
+    Cloud.VERTEX: ("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT"),
+    Cloud.BEDROCK: (
+        "AWS_ACCESS_KEY_ID",
+        "AWS_PROFILE",
+        "AWS_WEB_IDENTITY_TOKEN_FILE",
+        "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+        "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    ),
+}
+
+log = logging.getLogger(__name__)
+
+
+def model_key_variable(config_id: str) -> str:
+    return f"SIDECAR_MODEL_KEY_{hashlib.sha256(config_id.encode()).hexdigest()[:32].upper()}"
+
+
+def is_set(variable: str, environ: Mapping[str, str]) -> bool:
+    return bool(environ.get(variable) or environ.get(f"{variable}_FILE"))
+
+
+class Keyring:
+    def __init__(self, environ: Mapping[str, str], clock: Callable[[], float] = time.monotonic) -> None:
+        self._environ = environ
+        self._clock = clock
+        self._store = CredentialStore(home_folder(environ))
+        self._stale_at = 0.0
+        self._fresh: dict[tuple[str, bool], str | None] = {}
+        self._stored: dict[str, Credential] = {}
+        self._store_is_fresh = False
+        self._last_in_file: dict[str, str] = {}
+        self.problems: dict[str, str] = {}  # by the source that has it; each is logged once
+
+    def key_for(self, channel: Channel) -> str | None:
+        if (now := self._clock()) >= self._stale_at:
+            self._stale_at = now + FRESH_FOR
+            self._fresh.clear()
+            self._store_is_fresh = False
+        for source in channel.key_sources:
+            if key := self._key_in(source):
+                return key
+        return None
+
+    def origin(self, channel: Channel) -> str | None:
+        """Name the place that a call's credential would come from."""
+        if self.key_for(channel) is None:
+            return "cloud identity" if self._has_identity(channel) else None
+        source = next(source for source in channel.key_sources if self._key_in(source))
+        if source.stored:
+            return self._store.path.name
+        return (
+            source.name
+            if self._usable(source.name, self._environ.get(source.name))
+            else f"{source.name}_FILE"
+        )
+
+    def can_call(self, channel: Channel) -> bool:
+        return not channel.key_required or self.key_for(channel) is not None or self._has_identity(channel)
+
+    def _has_identity(self, channel: Channel) -> bool:
+        signs = _SIGNS_OF_IDENTITY[channel.cloud] if channel.cloud and channel.cloud_identity else ()
+        return any(map(self._environ.get, signs))
+
+    def _key_in(self, source: KeySource) -> str | None:
+        place = (source.name, source.stored)
+        if place not in self._fresh:
+            self._fresh[place] = (
+                self._from_store(source.name) if source.stored else self._from_variable(source.name)
+            )
+        return self._fresh[place]
+
+    def _from_store(self, name: str) -> str | None:
+        if not self._store_is_fresh:
+            self._store_is_fresh = True
+            try:
+                self._stored = self._store.read()
+            except ConfigError as error:  # the last good keys stay in use
+                self._complain(self._store.path.name, str(error))
+        credential = self._stored.get(name)
+        return self._usable(f"the stored key of {name}", credential.key if credential else None)
+
+    def _from_variable(self, name: str) -> str | None:
+        if key := self._usable(name, self._environ.get(name)):
+            return key
+        variable = f"{name}_FILE"
+        if not (path := self._environ.get(variable)):
+            return None
+        try:
+            content = read_file(Path(path))
+            text = None if content is None else content.decode("utf-8-sig")
+        except (ConfigError, ValueError):
+            text = None
+        if text is None:  # the path stays unnamed: it could be the key, set in the wrong variable
+            self._complain(variable, f"{variable} does not name a readable file of UTF-8 text")
+            return None
+        if text:  # a file is empty for a moment while it is rewritten in place
+            self._last_in_file[variable] = text
+        return self._usable(variable, self._last_in_file.get(variable))
+
+    def _usable(self, place: str, text: str | None) -> str | None:
+        """The agent's placeholder and token are no keys, though it may share our environment."""
+        key = (text or "").strip()
+        if key in ("", PLACEHOLDER, self._environ.get("SIDECAR_TOKEN")):
+            return None
+        if not is_key(key):
+            self._complain(place, f"{place} is ignored: a key is one line of ASCII")
+            return None
+        return key
+
+    def _complain(self, place: str, message: str) -> None:
+        if self.problems.get(place) != message:
+            self.problems[place] = message
+            log.warning("%s", message)
