@@ -10,7 +10,8 @@ from sidecar.core.usage import Metering
 class AnswerReader(ABC):
     """Turns the bytes of a 2xx answer into the bytes for the client, and watches them go by."""
 
-    streamed: bool = True  # False: `finish` returns the whole answer, and `feed` nothing
+    # False: `finish` returns the whole answer, and `feed` nothing. The first bytes can overrule the label.
+    streamed: bool = True
     content_type: str | None = None  # set where the client's differs from the provider's
     output_began: bool = False
     progress: int = 0  # grows whenever `feed` sees more than pings and comments

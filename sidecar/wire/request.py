@@ -1,10 +1,20 @@
 """A client's request, split once and never parsed whole."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from msgspec import Raw
 
 from sidecar.core.api import Api, Operation
+
+
+class Variant(Enum):
+    """A form of an operation that has its own path and body, and that no other API has."""
+
+    LEGACY_COMPLETION = auto()
+    COMPACTION = auto()
+    BATCH_EMBEDDING = auto()
+    INVOKE = auto()  # Bedrock's InvokeModel: the body is in the model's own API
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -16,6 +26,8 @@ class Endpoint:
     operation: Operation
     model: str | None = None  # where the path names it
     stream: bool | None = None  # where the path decides it
+    variant: Variant | None = None
+    method: str = "POST"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

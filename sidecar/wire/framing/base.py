@@ -30,11 +30,11 @@ class Splitter(ABC):
 
     @abstractmethod
     def events(self, block: bytes) -> Iterator[Event]:
-        """Parse what `feed` or `finish` last returned."""
+        """Parse whole events."""
 
-    def events_with(self, block: bytes, places: list[int]) -> Iterator[Event]:
-        """Parse at least the events at these ascending offsets of `block`."""
-        return self.events(block)
+    @abstractmethod
+    def span(self, block: bytes, start: int, place: int) -> tuple[int, int]:
+        """Return the bounds of the event at `place` in the latest block. Some event begins at `start`."""
 
     def is_keepalive(self, block: bytes) -> bool:
         """Tell whether `block` holds nothing but pings and comments."""
@@ -43,6 +43,10 @@ class Splitter(ABC):
     def finish(self) -> bytes:
         """Return the last event, if it is whole and only its terminator is missing."""
         return b""
+
+    def closing(self, last_event: bytes = b"") -> bytes:
+        """Return the bytes that end the stream, after one more event of ours if that is given."""
+        return last_event
 
     def _release(self, chunk: bytes, end: int) -> bytes:
         """Return what is held plus `chunk[:end]`, and hold the rest. With `end` at 0, hold it all."""

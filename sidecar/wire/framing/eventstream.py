@@ -52,13 +52,10 @@ class FrameSplitter(Splitter):
     def events(self, block: bytes) -> Iterator[Event]:
         return parse_events(block)
 
-    def events_with(self, block: bytes, places: list[int]) -> Iterator[Event]:
-        start = end = 0
-        for place in places:
-            if place >= end:
-                while place >= end:
-                    start, end = end, end + _PRELUDE.unpack_from(block, end)[0]
-                yield from parse_events(block[start:end])
+    def span(self, block: bytes, start: int, place: int) -> tuple[int, int]:
+        while (end := start + _PRELUDE.unpack_from(block, start)[0]) <= place:
+            start = end
+        return start, end
 
 
 def _last_boundary(data: bytes | bytearray) -> int:

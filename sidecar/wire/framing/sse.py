@@ -4,14 +4,15 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 
-import msgspec
-
 from sidecar.wire.framing.base import Event, Splitter
+from sidecar.wire.values import is_torn
 
 CONTENT_TYPE = "text/event-stream"
 DONE = b"[DONE]"
 
 _BLANK_LINES = (b"\n\n", b"\n\r\n", b"\r\r")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_BLANK_CR_LINE = re.compile(rb"\r\r")
 _KEEPALIVE = re.compile(
     rb"""(?: [\r\n]++
            | :[^\r\n]*+
@@ -49,28 +50,21 @@ def parse_events(block: bytes) -> Iterator[Event]:
 
 
 class SseSplitter(Splitter):
+    _unterminated = False
+
     def feed(self, chunk: bytes) -> bytes:
         if not self.held and chunk.endswith(_BLANK_LINES):
             return chunk
         tail = self.held[-2:]  # a blank line can straddle two chunks
-        end = _last_boundary(b"".join((tail, chunk)))
+        end = _last_boundary(b"".join((tail, chunk)), 0, len(tail) + len(chunk))
         return self._release(chunk, max(end - len(tail), 0))
 
     def events(self, block: bytes) -> Iterator[Event]:
         return parse_events(block)
 
-    def events_with(self, block: bytes, places: list[int]) -> Iterator[Event]:
-        if b"\r" in block:
-            blank = b"\r\n\r\n" if b"\n" in block else b"\r\r"
-        else:
-            blank = b"\n\n"
-        end = 0
-        for place in places:
-            if place >= end:
-                start = max(block.rfind(blank, end, place), end)
-                end = block.find(blank, place)
-                end = len(block) if end < 0 else end
-                yield from parse_events(block[start:end])
+    def span(self, block: bytes, start: int, place: int) -> tuple[int, int]:
+        blank = _BLANK_LINE.search(block, place) or _BLANK_CR_LINE.search(block, place)
+        return _last_boundary(block, start, place), blank.end() if blank else len(block)
 
     def is_keepalive(self, block: bytes) -> bool:
         return _KEEPALIVE.fullmatch(block) is not None
@@ -81,22 +75,18 @@ class SseSplitter(Splitter):
         if not rest.strip():
             return rest
         events = list(parse_events(rest))
-        return rest if events and _is_whole(events[-1].data) else b""
+        last = events[-1].data.strip() if events else b""
+        self._unterminated = last == DONE or (last.startswith(b"{") and not is_torn(last))
+        return rest if self._unterminated else b""
+
+    def closing(self, last_event: bytes = b"") -> bytes:
+        return b"\n\n" + last_event if last_event and self._unterminated else last_event
 
 
-def _last_boundary(data: bytes) -> int:
-    """Return the offset just past the last blank line, or 0."""
-    end = 0
+def _last_boundary(data: bytes, start: int, stop: int) -> int:
+    """Return the offset just past the last blank line between these two, or `start`."""
     for blank in _BLANK_LINES:
-        found = data.rfind(blank, max(end - 1, 0))
+        found = data.rfind(blank, start, stop)
         if found >= 0:
-            end = found + len(blank)
-    return end
-
-
-def _is_whole(data: bytes) -> bool:
-    try:
-        msgspec.json.decode(data, type=msgspec.Raw)
-    except (msgspec.DecodeError, RecursionError):
-        return data.strip() == DONE
-    return True
+            start = found + len(blank)
+    return start

@@ -1,0 +1,62 @@
+"""The little that is read or changed in a request for content. Each field has two spellings."""
+
+from sidecar.catalog.target import Target
+from sidecar.wire.efforts import THINKING_BUDGETS, vendor_effort
+from sidecar.wire.members import Changes, Fields, lookup, settings
+from sidecar.wire.references import find_reference, first_set
+from sidecar.wire.values import Json, obj, text
+
+_SNAKE_CASE = {"maxOutputTokens": "max_output_tokens", "thinkingConfig": "thinking_config"}
+_EFFORT_FIELDS = ("thinkingBudget", "thinking_budget", "thinkingLevel", "thinking_level")
+_CONTAINERS = (
+    *("contents", "parts", "systemInstruction", "system_instruction", "fileData", "file_data"),
+    *("tools", "fileSearch", "file_search", "functionResponse", "function_response"),
+)
+_STORES = ("fileSearchStoreNames", "file_search_store_names")
+
+
+def overrides(target: Target, fields: Fields) -> Changes:
+    wanted = target.overrides
+    name = "generation_config" if "generation_config" in fields else "generationConfig"
+    config = obj(lookup(fields, (name,)))
+    values = {
+        "temperature": wanted.temperature,
+        "maxOutputTokens": wanted.max_output_tokens,
+        "thinkingConfig": _thinking(
+            target, obj(config.get("thinkingConfig") or config.get("thinking_config"))
+        ),
+    }
+    given = {key: value for key, value in values.items() if value is not None}
+    for key in given:
+        config.pop(_SNAKE_CASE.get(key, ""), None)
+    tier = "service_tier" if "service_tier" in fields else "serviceTier"
+    return settings(**{name: config | given if given else None, tier: wanted.service_tier})
+
+
+def pinned_by(fields: Fields) -> str | None:
+    return first_set(fields, "cachedContent", "cached_content") or find_reference(
+        fields, _CONTAINERS, _stored_item
+    )
+
+
+def _thinking(target: Target, config: Json) -> Json | None:
+    effort = target.overrides.reasoning_effort
+    if effort is None:
+        return None
+    kept = {name: value for name, value in config.items() if name not in _EFFORT_FIELDS}
+    if "gemini-2" in target.model or effort not in THINKING_BUDGETS:
+        return kept | {"thinkingBudget": THINKING_BUDGETS.get(effort, 0)}
+    return kept | {"thinkingLevel": vendor_effort(target)}
+
+
+def _stored_item(item: Json) -> str | None:
+    """A public URL, such as a video's, is no state: any channel can fetch it."""
+    for name in ("fileUri", "file_uri"):
+        uri = text(item.get(name))
+        if (
+            uri.startswith(("gs://", "files/"))
+            or "/v1beta/files/" in uri
+            or "googleapis.com/v1/files/" in uri
+        ):
+            return name
+    return next((name for name in _STORES if item.get(name)), None)

@@ -1,0 +1,101 @@
+"""The top level of a JSON object: splitting it, and changing some members while other bytes stay."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Raw
+
+from sidecar.wire.values import UNREADABLE, decode, decode_object, obj, raw
+
+Fields = Mapping[str, Raw]
+Changes = dict[str, Raw | None]  # None removes a member
+
+_split = msgspec.json.Decoder(dict[str, Raw]).decode
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{")
+_NAME = re.compile(rb'\s*+("(?:[^"\\]++|\\.)*+")\s*+:\s*+')
+_DELIMITER = re.compile(rb"\s*+([,}])")
+
+
+class _Member(NamedTuple):
+    name: str
+    start: int  # just past the `{` or `,` before it
+    value_start: int
+    end: int
+
+
+def split(body: bytes) -> dict[str, Raw]:
+    """Return the members as slices of `body`; none if it is no JSON object."""
+    try:
+        return _split(body)
+    except UNREADABLE:
+        pass
+    try:  # providers accept more than msgspec does: see `values.decode`
+        view = memoryview(body)
+        return {member.name: Raw(view[member.value_start : member.end]) for member in _members(body, {})}
+    except UNREADABLE:
+        return {}
+
+
+def splice(body: bytes, fields: Fields, changes: Mapping[str, Raw | None]) -> bytes:
+    """Apply `changes` to an object that `split` into `fields`, and has at least one. New members go last."""
+    view = memoryview(body)
+    members = list(_members(body, fields))
+    parts: list[bytes | memoryview | Raw] = []
+    for name, start, value_start, end in members:
+        if name not in changes:
+            parts += (b",", view[start:end])
+        elif (value := changes[name]) is not None:
+            parts += (b",", view[start:value_start], value)
+    for name, value in changes.items():
+        if value is not None and name not in fields:
+            parts += (b",", raw(name), b":", value)
+    return b"".join((view[: members[0].start], *parts[1:], view[members[-1].end :]))
+
+
+def lookup(fields: Fields, *paths: tuple[str, ...]) -> Any:
+    """Return the value at the first of these paths that has one."""
+    for path in paths:
+        if path[0] in fields:
+            value = decode(fields[path[0]])
+            for name in path[1:]:
+                value = obj(value).get(name)
+            if value is not None:
+                return value
+    return None
+
+
+def settings(**values: object) -> Changes:
+    """Return the changes that set these members, but for those given as None."""
+    return {name: raw(value) for name, value in values.items() if value is not None}
+
+
+def nested(fields: Fields, parent: str, /, **values: object) -> Changes:
+    """The same as `settings`, for the members of the object `parent`."""
+    given = {name: value for name, value in values.items() if value is not None}
+    return {parent: raw(decode_object(fields.get(parent)) | given)} if given else {}
+
+
+def _members(body: bytes, known: Fields) -> Iterator[_Member]:
+    """Walk the object, stepping over the values that are `known` and parsing the others."""
+    as_text = cache(lambda: body.decode("latin-1"))  # one character a byte, so offsets agree
+    delimiter = _expect(_OPENING, body, 0)
+    while not delimiter[0].endswith(b"}"):
+        key = _expect(_NAME, body, delimiter.end())
+        name = json.loads(key[1])
+        value = known.get(name, b"")
+        end = key.end() + len(value)
+        if not (value and body.startswith(value, key.end()) and _DELIMITER.match(body, end)):
+            end = json.JSONDecoder().raw_decode(as_text(), key.end())[1]
+        yield _Member(name, delimiter.end(), key.end(), end)
+        delimiter = _expect(_DELIMITER, body, end)
+
+
+def _expect(pattern: re.Pattern[bytes], body: bytes, at: int) -> re.Match[bytes]:
+    found = pattern.match(body, at)
+    if not found:
+        raise ValueError(f"malformed JSON at byte {at}")
+    return found
