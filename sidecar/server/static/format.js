@@ -12,6 +12,7 @@ export const route = ({ provider, model }) => `${provider}/${model}`;
 
 export function usd(value) {
   if (value == null) return "unpriced";
+  if (value > 0 && value < 0.00005) return "<$0.0001";
   const digits = value > 0 && value < 0.1 ? 4 : 2;
   return `$${value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
 }

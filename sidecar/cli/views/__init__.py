@@ -1,0 +1,1 @@
+"""Records and events as a terminal shows them: the bill, the report and `top`."""
