@@ -1,0 +1,62 @@
+"""How much a call should have read, and whether it read clearly less."""
+
+from sidecar.cache.history import Call
+from sidecar.core.bounded import Recent
+from sidecar.wire.prompt_content import Section
+
+SMALLEST_BREAK = 512  # tokens
+MAX_CHANNELS = 1024
+
+
+def is_break(left: int, read: int) -> bool:
+    return left - read > max(0.05 * left, min(max(0.1 * left, SMALLEST_BREAK), 2000))
+
+
+class Expectations:
+    """Knows which caches are explicit. A server that borrows Anthropic's API may well cache unasked."""
+
+    def __init__(self) -> None:
+        self._unasked: Recent[tuple[str, str], bool] = Recent(MAX_CHANNELS)
+
+    def learn(self, call: Call, earlier: Call | None) -> None:
+        if call.rules.marks != "maybe_needed":
+            return
+        if call.usage.cache_write:
+            self._unasked.put(_key(call), False)
+        elif _key(call) not in self._unasked and _read_unasked(call, earlier):
+            self._unasked.put(_key(call), True)
+
+    def is_explicit(self, call: Call) -> bool:
+        if call.rules.marks == "unused":
+            return call.fingerprint.options.explicit
+        return not self._unasked.get(_key(call))
+
+    def left(self, earlier: Call, call: Call) -> int:
+        """Return the tokens that the earlier call left in the cache."""
+        if not reports_caching(earlier, call) or not reports_caching(call, earlier):
+            return 0
+        usage = earlier.usage
+        if self.is_explicit(earlier):
+            return usage.cache_read + usage.cache_write
+        return usage.prompt if usage.prompt >= earlier.rules.minimum or usage.cache_read else 0
+
+
+def reports_caching(call: Call, neighbour: Call) -> bool:
+    """Some servers leave the count out when it is zero."""
+    return call.reports_caching or (neighbour.reports_caching and neighbour.shares_cache_with(call))
+
+
+def _key(call: Call) -> tuple[str, str]:
+    return call.target.channel.base_url, call.target.model
+
+
+def _read_unasked(call: Call, earlier: Call | None) -> bool:
+    """Did the call use the cache as no explicit one would let it? It wrote nothing, that is known."""
+    usage, marks = call.usage, call.fingerprint.marks
+    if not usage.cache_read or not call.marked:
+        return usage.cache_read > 0
+    if earlier and earlier.shares_cache_with(call) and usage.cache_read > earlier.usage.cache_read:
+        return True
+    last = call.fingerprint.sketches(Section.MESSAGES)[-1:]
+    marked_to_the_end = bool(marks and last) and marks[-1][:2] == (Section.MESSAGES, last[0].position)
+    return marked_to_the_end and marks[-1].parts >= last[0].parts and usage.input > SMALLEST_BREAK

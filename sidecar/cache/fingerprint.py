@@ -1,0 +1,90 @@
+"""All of a request that can decide a cache hit, as digests."""
+
+import string
+from array import array
+from operator import attrgetter
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from sidecar.cache.blocks import Block, Sketch, sketches
+from sidecar.cache.draft import Draft
+from sidecar.wire.prompt import CacheOptions, raw_at
+from sidecar.wire.prompt_content import Section
+
+_identity, _record = attrgetter("identity"), attrgetter("record")
+_ALL_PARTS = 1 << 16
+_SPACE = string.whitespace.encode()
+
+
+class Mark(NamedTuple):
+    section: Section
+    position: int
+    parts: int  # how many of that block's parts precede it
+    lifetime: float  # 0: the default
+
+
+class Fingerprint(Struct, gc=False):
+    model: str | None  # as the client named it
+    records: tuple[bytes, ...]  # by section
+    dialogue: bytes  # the identities of the messages, packed, so that prefixes compare at once
+    parameters: dict[str, int]
+    marks: tuple[Mark, ...]
+    options: CacheOptions
+
+    def sketches(self, section: Section) -> list[Sketch]:
+        return sketches(self.records[section])
+
+    def identities(self) -> list[int]:
+        return memoryview(self.dialogue).cast("Q").tolist()
+
+    def depth(self, mark: Mark) -> int:
+        """Count the parts of the prompt that precede a mark."""
+        before = sum(
+            block.parts for section in Section if section < mark.section for block in self.sketches(section)
+        )
+        for block in self.sketches(mark.section):
+            if block.position <= mark.position:
+                before += block.parts if block.position < mark.position else min(block.parts, mark.parts)
+        return before
+
+    @property
+    def weight(self) -> int:
+        """About how many bytes this holds."""
+        listed = len(self.marks) + len(self.parameters)
+        return sum(map(len, self.records)) + len(self.dialogue) + len(self.model or "") + 150 * listed
+
+
+def take_fingerprint(draft: Draft) -> Fingerprint:
+    return Fingerprint(
+        draft.request.model,
+        tuple([b"".join(map(_record, draft.as_sent(section))) for section in Section]),
+        packed_identities(draft.blocks(Section.MESSAGES)),
+        parameters_of(draft),
+        marks_of(draft),
+        draft.form.options(draft.request.fields),
+    )
+
+
+def packed_identities(blocks: list[Block]) -> bytes:
+    return array("Q", filter(None, map(_identity, blocks))).tobytes()
+
+
+def parameters_of(draft: Draft) -> dict[str, int]:
+    fields = draft.request.fields
+    values = {path: raw_at(fields, path) for path in draft.form.parameters if path[0] in fields}
+    compact = {".".join(path): bytes(raw).translate(None, _SPACE) for path, raw in values.items() if raw}
+    return {name: hash(value) for name, value in compact.items() if value != b"null"}
+
+
+def marks_of(draft: Draft) -> tuple[Mark, ...]:
+    marks = [
+        Mark(section, position, *mark)
+        for section in Section
+        for position, block in enumerate(draft.blocks(section))
+        if block.marks
+        for mark in block.marks
+    ]
+    if draft.form.options(draft.request.fields).marks_end:
+        marks.append(Mark(Section.MESSAGES, len(draft.prompt.messages.blocks) - 1, _ALL_PARTS, 0))
+    return tuple(marks)

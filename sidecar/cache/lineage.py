@@ -1,0 +1,96 @@
+"""Finds the call that another continues. Sub-agents, side calls and compactions continue none."""
+
+from collections.abc import Iterable
+from operator import eq
+
+from sidecar.cache.blocks import Sketch
+from sidecar.cache.fingerprint import Fingerprint
+from sidecar.cache.history import Call
+from sidecar.wire.prompt_content import ANSWER, Section
+
+COMPACTED = 0.8  # a history that was cut to less than this share of its size was meant to be
+OTHER_PROMPT_BYTES = 256
+MAX_COMPARED = 16  # rewritten system blocks that are compared with each other
+
+
+def find_earlier(calls: list[Call], now: Fingerprint) -> Call | None:
+    """`calls` are those that had finished when this one began, oldest first."""
+    calls = [call for call in calls if call.fingerprint.dialogue]
+    repeated = [call for call in reversed(calls) if now.dialogue.startswith(call.fingerprint.dialogue)]
+    repeated.sort(key=lambda call: _closeness(call, now), reverse=True)
+    parent = _first_of_same_agent(repeated, now)
+    if parent is not None and not parent.continued:
+        return parent
+    # The longest call that this one repeats has been continued already: by a sibling, or before an edit.
+    present = set(now.identities())
+    floor = len(parent.fingerprint.identities()) if parent else -1
+    overlaps = [
+        (sum(map(present.__contains__, call.fingerprint.identities())), call) for call in reversed(calls)
+    ]
+    overlaps.sort(key=lambda pair: pair[0], reverse=True)
+    edited = (
+        call
+        for shared, call in overlaps
+        if shared > floor and not call.continued and _is_edit(call.fingerprint, now, shared)
+    )
+    return _first_of_same_agent(edited, now) or parent
+
+
+def first_difference(before: list[int], after: list[int]) -> int:
+    """Return the length of the common prefix."""
+    pairs = enumerate(zip(before, after, strict=False))
+    return next((index for index, (old, new) in pairs if old != new), min(len(before), len(after)))
+
+
+def _closeness(call: Call, now: Fingerprint) -> tuple[int, bool, bool]:
+    then = call.fingerprint
+    return len(then.dialogue), then.records[:2] == now.records[:2], then.model == now.model
+
+
+def _first_of_same_agent(calls: Iterable[Call], now: Fingerprint) -> Call | None:
+    return next((call for call in calls if not _is_other_agent(call.fingerprint, now)), None)
+
+
+def _is_other_agent(then: Fingerprint, now: Fingerprint) -> bool:
+    """One thing that changed is a break. A side call differs in several at once."""
+    if then.records[:2] == now.records[:2]:
+        return False
+    old_tools, new_tools = ({tool.identity for tool in each.sketches(Section.TOOLS)} for each in (then, now))
+    old_system, new_system = then.sketches(Section.SYSTEM), now.sketches(Section.SYSTEM)
+    if not _is_rewritten(old_system, new_system):
+        return then.model != now.model and old_tools != new_tools and old_tools.isdisjoint(new_tools)
+    small, large = sorted((_size(old_system), _size(new_system)))
+    resized = small > 0 and large > 2 * small + OTHER_PROMPT_BYTES
+    return resized or then.model != now.model or old_tools != new_tools
+
+
+def _is_rewritten(before: list[Sketch], after: list[Sketch]) -> bool:
+    kept = {block.identity for block in before} & {block.identity for block in after}
+    added = [block for block in after if block.identity not in kept][:MAX_COMPARED]
+    lost = [block for block in before if block.identity not in kept and not any(map(block.resembles, added))]
+    return 2 * _size(lost) > _size(before)
+
+
+def _is_edit(then: Fingerprint, now: Fingerprint, shared: int) -> bool:
+    """Is this the earlier history with a change in it, rather than a branch, a summary or another one?"""
+    if not shared and len(then.identities()) > 1:
+        return False
+    old, new = then.identities(), now.identities()
+    same = first_difference(old, new)
+    if same in (len(old), len(new)):
+        return False
+    before, after = then.sketches(Section.MESSAGES), now.sketches(Section.MESSAGES)
+    if same == len(old) - 1:  # only its last message differs: an edit if that was then answered
+        answered = len(new) > len(old) and after[len(old)].traits & ANSWER != 0
+        return answered and (same > 0 or before[0].resembles(after[0]))
+    if len(new) <= len(old) and not any(block.traits & ANSWER for block in after):
+        return False
+    in_place = sum(map(eq, old[same:], new[same:]))
+    if len(new) >= len(old) and in_place and 2 * in_place + 1 >= len(old) - same:
+        return True
+    moved = sum(map(set(new[same:]).__contains__, old[same:]))
+    return moved > 0 and 2 * (same + moved) > len(old) and _size(after) >= COMPACTED * _size(before)
+
+
+def _size(blocks: list[Sketch]) -> int:
+    return sum(block.size for block in blocks)

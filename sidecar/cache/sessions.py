@@ -1,0 +1,133 @@
+"""Names the conversation of a call that has no session header, from its messages alone.
+
+A call normally repeats an earlier one's messages and adds an answer and a reply. It then takes over
+that call's session, which no other call can do after it: so conversations stay apart even if they open
+alike. Where history was edited, the call is recognised by traces that one edit cannot all destroy.
+"""
+
+import random
+from collections import deque
+from collections.abc import Sequence
+from itertools import accumulate
+
+from msgspec import Struct
+from xxhash import xxh3_64_intdigest as digest
+
+from sidecar.cache.blocks import Block, sketches
+from sidecar.cache.draft import Draft
+from sidecar.cache.tables import Weighed
+from sidecar.core.bounded import Recent
+from sidecar.wire.prompt_content import ANSWER, Section
+
+MAX_CONVERSATIONS = 12_000
+MAX_TRACES = 3 * MAX_CONVERSATIONS
+MAX_ALIKE = 256  # conversations that are so far the same
+LIVELY = 300  # seconds within which a conversation is expected to go on
+
+
+class Tip(Struct, gc=False, eq=False):
+    """The latest call of a conversation."""
+
+    session: str
+    key: int  # the sum of its messages' identities
+    preamble: int  # a digest of its model, tools and system prompt
+    seen: float
+    failed: bool = False
+    passed: bool = False
+
+
+class Sessions:
+    def __init__(self) -> None:
+        self._tips: Weighed[int, list[Tip]] = Weighed(MAX_CONVERSATIONS)
+        self._traces: Recent[int, tuple[str, int]] = Recent(MAX_TRACES)
+        self._openers: deque[tuple[Tip, Block]] = deque(maxlen=64)
+
+    def enter(self, draft: Draft, now: float) -> Tip:
+        blocks = [block for block in draft.blocks(Section.MESSAGES) if block.identity]
+        sums = [0, *accumulate([block.identity for block in blocks])]
+        tip = Tip("", sums[-1], _preamble(draft), now)
+        known = (
+            self._recognise(tip, blocks, sums)
+            if draft.follows is None
+            else self._traced(hash(draft.follows), 0)
+        )
+        tip.session = known or f"auto-{random.getrandbits(64):016x}"
+        alike = [*(self._tips.get(tip.key) or ())[1 - MAX_ALIKE :], tip]
+        self._tips.put(tip.key, alike, len(alike))
+        if len(blocks) > 1:
+            # Unrelated first calls may share examples, so only an answer to such a call ties another to it.
+            trace = (tip.session, 0 if known else len(blocks))
+            for key in (sums[-2], *_tail_keys(blocks, len(blocks))):
+                self._traces.put(key, trace)
+        elif blocks:
+            self._openers.append((tip, blocks[0]))
+        return tip
+
+    def stored(self, answer_id: str, session: str) -> None:
+        self._traces.put(hash(answer_id), (session, 0))
+
+    def _recognise(self, tip: Tip, blocks: list[Block], sums: list[int]) -> str | None:
+        same = self._tips.get(tip.key)
+        if same and same[-1].failed:
+            return self._pass(same[-1])
+        answer = last_answer(blocks)
+        if answer and (parents := self._tips.get(sums[answer])):
+            return self._pass(_likeliest(parents, tip))
+        for depth in range(len(blocks) - (answer is None), 0, -1):
+            if parents := self._tips.get(sums[depth]):
+                return self._pass(_likeliest(parents, tip))
+            for key in (sums[depth], *_tail_keys(blocks, depth)):
+                if session := self._traced(key, answer or 0):
+                    return session
+        return self._edited_opener(tip, blocks[0]) if answer == 1 else None
+
+    def _traced(self, key: int, answer: int) -> str | None:
+        trace = self._traces.get(key)
+        return trace[0] if trace and answer >= trace[1] else None
+
+    def _edited_opener(self, tip: Tip, first: Block) -> str | None:
+        (now,) = sketches(first.record)
+        similar = [
+            old for old, was in self._openers if not old.passed and sketches(was.record)[0].resembles(now)
+        ]
+        return self._pass(_likeliest(similar, tip)) if similar else None
+
+    def _pass(self, tip: Tip) -> str:
+        tip.passed = True
+        if others := [other for other in self._tips.get(tip.key) or () if other is not tip]:
+            self._tips.put(tip.key, others, len(others))
+        else:
+            self._tips.discard(tip.key)
+        return tip.session
+
+
+def _preamble(draft: Draft) -> int:
+    total = hash(draft.request.model)
+    for run in draft.prompt.tools + draft.prompt.system:
+        total += sum(map(digest, run.blocks))
+    return total
+
+
+def last_answer(blocks: list[Block]) -> int | None:
+    """Return the index at which the model's last answer begins."""
+    start = None
+    for index in range(len(blocks) - 1, -1, -1):
+        if blocks[index].traits & ANSWER:
+            start = index
+        elif start is not None:
+            break
+    return start
+
+
+def _tail_keys(blocks: list[Block], depth: int) -> tuple[int, ...]:
+    """Pair a call's last message with its first, and with the one before it."""
+    if depth < 2:
+        return ()
+    last = blocks[depth - 1].identity
+    return hash((blocks[0].identity, last)), hash((blocks[depth - 2].identity, last))
+
+
+def _likeliest(parents: Sequence[Tip], tip: Tip) -> Tip:
+    """Among conversations that are so far the same, the one that has waited longest goes on first."""
+    parents = [parent for parent in parents if parent.preamble == tip.preamble] or parents
+    return next((parent for parent in parents if tip.seen - parent.seen < LIVELY), parents[-1])

@@ -1,0 +1,71 @@
+"""generateContent: caching is automatic, unless the request names a cache. Keys have two spellings."""
+
+import math
+import re
+from typing import Any
+
+from sidecar.catalog.target import Target
+from sidecar.wire.members import Fields
+from sidecar.wire.prompt import (
+    CacheOptions,
+    CacheRules,
+    PromptFormat,
+    Run,
+    SplitPrompt,
+    members,
+    run_at,
+    runs_of,
+)
+from sidecar.wire.prompt_content import THINKING, Content, spoken
+
+_WITHOUT_CACHE = re.compile(r"gemma|gemini-(1\.|2\.0)|image|tts")
+_NAMED_CACHE = ("cachedContent", "cached_content")
+
+
+class GeminiPrompt(PromptFormat):
+    parameters = (
+        *(("cachedContent",), ("toolConfig",), ("generationConfig", "thinkingConfig")),
+        *(("generationConfig", "responseSchema"), ("generationConfig", "responseJsonSchema")),
+        *(("cached_content",), ("tool_config",), ("generation_config", "thinking_config")),
+        *(("generation_config", "response_schema"), ("generation_config", "response_json_schema")),
+    )
+
+    def split(self, fields: Fields) -> SplitPrompt:
+        tools = [run for listed in runs_of(fields, "tools") for run in _declarations(listed)]
+        system = [
+            run_at((name, "parts"), members(fields[name]).get("parts"))
+            for name in ("systemInstruction", "system_instruction")
+            if name in fields
+        ]
+        return SplitPrompt(tools, system, run_at(("contents",), fields.get("contents")))
+
+    def message(self, message: dict[str, Any]) -> Content:
+        parts = message.get("parts")
+        signatures = [
+            part.pop("thoughtSignature", None) or part.pop("thought_signature", None)
+            for part in (parts if isinstance(parts, list) else ())
+            if isinstance(part, dict)
+        ]
+        content = spoken(message.get("role"), parts)
+        if any(signatures):
+            content.traits |= THINKING
+        return content
+
+    def rules(self, target: Target) -> CacheRules:
+        if _WITHOUT_CACHE.search(target.model):
+            return CacheRules(minimum=math.inf)
+        return CacheRules(minimum=2048 if "2.5" in target.model else 4096)
+
+    def options(self, fields: Fields) -> CacheOptions:
+        named = any(name in fields for name in _NAMED_CACHE)
+        return CacheOptions(explicit=named, lifetime=3600 if named else None)
+
+
+def _declarations(tools: Run) -> list[Run]:
+    """Each function is a block, and so is each of the provider's own tools."""
+    runs = []
+    for index, tool in enumerate(tools.blocks):
+        path = tools.path if tools.start is None else (*tools.path, index)
+        lists = [run_at((*path, name), value) for name, value in members(tool).items()]
+        runs += [run for run in lists if run.start is not None] or [Run(path, [tool], None)]
+    return runs
