@@ -101,17 +101,17 @@ class Catalog:
         return holders
 
     def price_list(self, provider: str) -> PriceList:
-        return self._price_list(PROFILES[provider].price_list if provider in PROFILES else None)
+        return self.named_price_list(PROFILES[provider].price_list if provider in PROFILES else None)
 
     def sheet(self, provider: str, model: str) -> Sheet:
         """Return genai-prices' prices, else the catalog's. Only built-in providers have any."""
         own = self.price_list(provider)
-        if sheet := find_sheet(model, own, [self._price_list(maker) for maker in own.resells]):
+        if sheet := find_sheet(model, own, [self.named_price_list(maker) for maker in own.resells]):
             return sheet
         listed = self.models(provider).get(model)
         return listed.sheet if listed else ()
 
-    def _price_list(self, name: str | None) -> PriceList:
+    def named_price_list(self, name: str | None) -> PriceList:
         if name not in self._prices:
             raw = self.file.prices.get(name or "")
             self._prices[name] = msgspec.json.decode(raw, type=PriceList) if raw else PriceList()

@@ -1,6 +1,6 @@
 """The providers of one config, built in or custom, and the channels that lead to them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from sidecar.catalog import addresses
@@ -23,6 +23,7 @@ class Provider:
     addresses: Mapping[Api, str]
     no_address: str | None = None  # what to set, where the address is not known
     custom: bool = False
+    borrowed: bool = False  # its address came from the environment: no stored key goes there
     headers: tuple[tuple[str, str], ...] = ()
     default_headers: tuple[tuple[str, str], ...] = ()
 
@@ -33,6 +34,15 @@ class Provider:
     @property
     def key_variables(self) -> list[str]:
         return self.profile.key_variables.split()
+
+    @property
+    def key_sources(self) -> list[KeySource]:
+        stored = [] if self.borrowed else [KeySource(self.id, stored=True)]
+        return [*map(KeySource, self.key_variables), *stored]
+
+    @property
+    def needs_key(self) -> bool:
+        return bool(self.key_variables) if self.custom else not self.borrowed
 
     def auth(self, api: Api) -> Auth:
         return self.profile.auth or _USUAL_AUTH.get(api, Auth.BEARER)
@@ -50,11 +60,15 @@ class Provider:
         return known.get(api) or addresses.for_other_api(known[main], main, api)
 
 
-def providers_of(config: Config, catalog: Catalog, environ: Mapping[str, str]) -> dict[str, Provider]:
+def providers_of(
+    config: Config, catalog: Catalog, environ: Mapping[str, str], borrowed: Collection[str]
+) -> dict[str, Provider]:
     providers = {
         name: _built_in(name, catalog.file.providers[name].reach, config.endpoints.get(name), environ)
         for name in PROFILES
     }
+    for name in borrowed:
+        providers[name] = replace(providers[name], borrowed=True)
     for name, profile in GENERIC_PROFILES.items():
         hint = "it takes the `base_url` of a configured model, which is called by its name"
         providers[name] = Provider(id=name, profile=profile, addresses={}, no_address=hint)
@@ -110,21 +124,20 @@ def channel_for(
     """`default` is the way of `default_model`."""
     url = provider.address(api, way.base_url)
     cloud = provider.profile.cloud
-    elsewhere = bool(way.base_url) and not provider.custom and (
-        bool(provider.no_address) or url != provider.address(api)
-    )  # fmt: skip
-    sources = _own_keys(way, environ)
-    if not elsewhere:
-        sources += [*map(KeySource, provider.key_variables), KeySource(provider.id, stored=True)]
-    if default and (default.provider, default.base_url) == (way.provider, way.base_url):
-        sources += [KeySource(DEFAULT_KEY)] if is_set(DEFAULT_KEY, environ) else []
-    identity = cloud is not None and (not elsewhere or bool(addresses.bedrock_region(url)))
+    trusted = (
+        provider.custom or not way.base_url or (not provider.no_address and url == provider.address(api))
+    )
+    sources = _own_keys(way, environ) + (provider.key_sources if trusted else [])
+    is_default = default and (default.provider, default.base_url) == (way.provider, way.base_url)
+    if is_default and is_set(DEFAULT_KEY, environ):
+        sources.append(KeySource(DEFAULT_KEY))
+    identity = cloud is not None and (trusted or bool(addresses.bedrock_region(url)))
     return Channel(
         provider=provider.id,
         base_url=url,
         auth=provider.auth(api),
         key_sources=tuple(sources),
-        key_required=identity or (bool(provider.key_variables) if provider.custom else not elsewhere),
+        key_required=identity or (trusted and provider.needs_key),
         headers=tuple(dict(provider.headers + way.headers).items()),
         default_headers=provider.default_headers,
         cloud=cloud,

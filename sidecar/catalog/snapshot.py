@@ -1,6 +1,6 @@
 """A config and the catalog, resolved. A reload builds a new snapshot; calls keep the one they began with."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -26,11 +26,17 @@ MAX_MODEL_ID = 2048  # that of a Bedrock ARN
 
 
 class Snapshot:
-    def __init__(self, config: Config, environ: Mapping[str, str], path: Path | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        environ: Mapping[str, str],
+        path: Path | None = None,
+        borrowed: Collection[str] = (),
+    ) -> None:
         self.config = config
         self.path = path
         self.catalog = load_catalog(environ)
-        self.providers = providers_of(config, self.catalog, environ)
+        self.providers = providers_of(config, self.catalog, environ, borrowed)
         self.names = Names(config, self.catalog, self.providers)
         if problems := list(islice(Checks(config, self.catalog, self.names).problems(), MAX_PROBLEMS_SHOWN)):
             raise InvalidConfig(*problems)
@@ -136,17 +142,15 @@ class Snapshot:
         return self._hints[name]
 
 
-def build_snapshot(config: Config, environ: Mapping[str, str]) -> Snapshot:
-    return Snapshot(config, environ)
+def build_snapshot(config: Config, environ: Mapping[str, str], borrowed: Collection[str] = ()) -> Snapshot:
+    """`borrowed` names the providers whose `endpoints` entry the user did not write in a config."""
+    return Snapshot(config, environ, borrowed=borrowed)
 
 
 def load_snapshot(config_path: Path | None, environ: Mapping[str, str]) -> Snapshot:
     """Without a path, read the home folder's config, if there is one."""
     path = config_file(config_path, environ)
-    return parse_snapshot(read_config(path, required=config_path is not None), path, environ)
-
-
-def parse_snapshot(content: bytes, path: Path, environ: Mapping[str, str]) -> Snapshot:
+    content = read_config(path, required=config_path is not None)
     config = parse_config(content, path)
     with located(path, content):
         return Snapshot(config, environ, path)

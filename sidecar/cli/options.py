@@ -1,14 +1,18 @@
 """What the commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import click
 
 from sidecar.cli.terminal import printable
 from sidecar.config.errors import ConfigError
 from sidecar.config.secrets import redact
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 config_option = click.option(
     "--config",
@@ -17,6 +21,13 @@ config_option = click.option(
     help="The config file. Default: config.yaml in $SIDECAR_HOME, or in the platform's config folder.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+
+
+def options(*decorators: Decorator) -> Decorator:
+    """Join several options, which are then listed in this order."""
+    return lambda function: reduce(
+        lambda decorated, option: option(decorated), reversed(decorators), function
+    )
 
 
 class BadInput(click.ClickException):

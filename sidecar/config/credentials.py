@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from sidecar.config.errors import ConfigError
-from sidecar.config.files import explained, read_file, replace_file
+from sidecar.config.files import explained, locked, read_file, replace_file
 
 FORMAT_VERSION = 1
 MAX_KEY = 16_384
@@ -73,6 +73,20 @@ class CredentialStore:
                 leftover.unlink()  # of a killed command; it may hold a key that has since been removed
         encoded = msgspec.json.encode(_Content(FORMAT_VERSION, credentials, pending))
         replace_file(self.path, msgspec.json.format(encoded) + b"\n", 0o600)
+
+    def withdraw(self, staged_config: Path) -> None:
+        """Forget the changes that wait for a config which will not be renamed into place."""
+        content = self._parse(read_file(self.path) or b"")
+        if content.pending and content.pending.staged_config == str(staged_config):
+            self.write(content.credentials)
+
+    def update(self, changes: Changes) -> dict[str, Credential]:
+        """Return what was stored before."""
+        with locked(self.path.parent):
+            before = self.read()
+            if (after := changed(before, changes)) != before:
+                self.write(after)
+        return before
 
     def _parse(self, text: bytes) -> _Content:
         if not text.strip():

@@ -26,6 +26,11 @@ Repair = Annotated[Literal["tool_order", "breakpoints", "cache_key", "fan_out"],
 KeyHeader = Annotated[Literal["authorization", "x-api-key", "x-goog-api-key", "api-key"], AnyCase]
 
 
+def setting(default: Any, description: str) -> Any:
+    """The description is what editors show, and what the manual says."""
+    return Field(default=default, description=description)
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
@@ -52,59 +57,67 @@ class Section(BaseModel):
 
 
 class RetrySettings(Section):
-    retries: Annotated[int, Field(ge=0, le=100)] = 2
-    base_delay: SecondsOrZero = 0.5
-    max_delay: SecondsOrZero = 8
-    foreground_retries: Annotated[int, Field(ge=0, le=1000)] = 12
-    foreground_deadline: SecondsOrZero = 600
+    retries: Annotated[int, Field(ge=0, le=100)] = setting(
+        2, "Retries for each candidate. 0 ends all retrying."
+    )
+    base_delay: SecondsOrZero = setting(0.5, "The first wait, which then doubles.")
+    max_delay: SecondsOrZero = setting(8, "The longest wait that we choose.")
+    foreground_retries: Annotated[int, Field(ge=0, le=1000)] = setting(
+        12, "Retries for a foreground call's last candidate."
+    )
+    foreground_deadline: SecondsOrZero = setting(600, "How long a call may keep trying.")
 
 
 class CircuitSettings(Section):
-    enabled: bool = True
-    min_calls: Count = 4
-    window: Seconds = 60
-    failure_rate: Annotated[float, Field(gt=0, le=1)] = 0.8
-    open_for: Seconds = 10
+    enabled: bool = setting(True, "Whether a failing domain is shut off.")
+    min_calls: Count = setting(4, "Attempts needed before the circuit can open.")
+    window: Seconds = setting(60, "How far back attempts count.")
+    failure_rate: Annotated[float, Field(gt=0, le=1)] = setting(0.8, "The share of failures that opens it.")
+    open_for: Seconds = setting(10, "The wait before the first probe.")
 
 
 class AdmissionSettings(Section):
-    max_in_flight: Count | None = None
-    per_domain: Count | None = None
-    per_owner: Count | None = None
-    max_queue: Annotated[int, Field(ge=0, le=1_000_000)] = 1024
-    max_wait: SecondsOrZero = 180
-    ageing: Seconds = 30
-    pacing: bool = True
+    max_in_flight: Count | None = setting(None, "Attempts at once, in all.")
+    per_domain: Count | None = setting(None, "Attempts at once in one domain.")
+    per_owner: Count | None = setting(None, "Attempts at once for one owner.")
+    max_queue: Annotated[int, Field(ge=0, le=1_000_000)] = setting(1024, "Waiting calls in one domain.")
+    max_wait: SecondsOrZero = setting(180, "The longest wait in the queue.")
+    ageing: Seconds = setting(30, "The wait that raises a call by one priority.")
+    pacing: bool = setting(True, "Hold calls that a rate limit would refuse.")
 
 
 class Timeouts(Section):
-    connect: Seconds = 10
-    first_output: Seconds = 600
-    idle: Seconds = 300
+    connect: Seconds = setting(10, "For opening a connection.")
+    first_output: Seconds = setting(600, "Until the first text or tool call.")
+    idle: Seconds = setting(300, "Between events, once output has begun.")
 
 
 class StreamSettings(Section):
-    commit: Annotated[Literal["first_output", "end"], AnyCase] = "first_output"
-    hold: SecondsOrZero = 20
+    commit: Annotated[Literal["first_output", "end"], AnyCase] = setting(
+        "first_output", "`end` holds the whole answer, so that any break is retried unseen."
+    )
+    hold: SecondsOrZero = setting(20, "How long a stream's preamble is held back.")
 
 
 class CacheSettings(Section):
-    excerpts: bool = False
-    repair: Annotated[tuple[Repair, ...], OneOrMany] = ()
+    excerpts: bool = setting(False, "Record the text that broke the cache.")
+    repair: Annotated[tuple[Repair, ...], OneOrMany] = setting(
+        (), "Any of `tool_order`, `breakpoints`, `cache_key` and `fan_out`."
+    )
 
 
 class BudgetSettings(Section):
-    per_owner_usd: Dollars | None = None
-    per_day_usd: Dollars | None = None
+    per_owner_usd: Dollars | None = setting(None, "What one owner may spend.")
+    per_day_usd: Dollars | None = setting(None, "What may be spent in a UTC day.")
 
 
 class Limits(Section):
-    max_body_mb: Megabytes = 100
-    max_held_mb: Megabytes = 256
+    max_body_mb: Megabytes = setting(100, "The largest request, decompressed.")
+    max_held_mb: Megabytes = setting(256, "The bytes of all waiting calls.")
 
 
 class FleetSettings(Section):
-    url_env: Variable = "SIDECAR_FLEET_URL"
+    url_env: Variable = setting("SIDECAR_FLEET_URL", "The variable that holds a Valkey or Redis URL.")
 
 
 class UserPrice(Section):
@@ -120,12 +133,12 @@ class UserPrice(Section):
 class ProviderConfig(Section):
     """A custom channel."""
 
-    api: Annotated[Api, AnyCase]
-    base_url: BaseUrl
-    name: Name | None = None
-    api_key_env: Variable | None = None
-    key_header: KeyHeader | None = None
-    headers: Headers = {}
+    api: Annotated[Api, AnyCase] = Field(description="The API that it speaks.")
+    base_url: BaseUrl = Field(description="As that API's SDK takes it.")
+    name: Name | None = setting(None, "Shown in listings.")
+    api_key_env: Variable | None = setting(None, "The variable that holds its key.")
+    key_header: KeyHeader | None = setting(None, "The key's header, if not the API's usual one.")
+    headers: Headers = setting({}, "Sent with every call.")
 
 
 class Fallback(Section):
@@ -146,28 +159,32 @@ FallbackOrName = Annotated[
 class ModelConfig(Section):
     """A name for a provider's model, with what the catalog cannot know about it."""
 
-    provider: Word
-    model: Name
-    fallbacks: Annotated[tuple[FallbackOrName, ...], Field(max_length=32), OneOrMany] = ()
-    price: UserPrice | None = None
-    base_url: BaseUrl | None = None
-    headers: Headers = {}
-    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
-    max_output_tokens: Annotated[int, Field(ge=1, le=100_000_000)] | None = None
-    reasoning_effort: Effort | None = None
-    service_tier: Word | None = None
-    verbosity: Word | None = None
-    timeouts: Timeouts | None = None
+    provider: Word = Field(description="A built-in or custom provider.")
+    model: Name = Field(description="The provider's id for the model.")
+    fallbacks: Annotated[tuple[FallbackOrName, ...], Field(max_length=32), OneOrMany] = setting(
+        (), "Tried in order when it fails."
+    )
+    price: UserPrice | None = setting(None, "Replaces the list price.")
+    base_url: BaseUrl | None = setting(None, "An address for this model alone.")
+    headers: Headers = setting({}, "Sent with every call by this name.")
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = setting(None, "Replaces the client's.")
+    max_output_tokens: Annotated[int, Field(ge=1, le=100_000_000)] | None = setting(
+        None, "Replaces the client's."
+    )
+    reasoning_effort: Effort | None = setting(None, "One that the model takes.")
+    service_tier: Word | None = setting(None, "One that the model is offered in.")
+    verbosity: Word | None = setting(None, "`low`, `medium` or `high`.")
+    timeouts: Timeouts | None = setting(None, "Replaces the general ones that it names.")
 
 
 class Config(Section):
     """The sidecar's `config.yaml`. Times are seconds."""
 
-    endpoints: dict[Word, BaseUrl] = {}
-    providers: dict[ProviderId, ProviderConfig] = {}
-    models: dict[Name, ModelConfig] = {}
-    default_model: Name | None = None
-    aliases: dict[Name, Name] = {}
+    endpoints: dict[Word, BaseUrl] = setting({}, "Other addresses for built-in providers.")
+    providers: dict[ProviderId, ProviderConfig] = setting({}, "Custom channels, by id.")
+    models: dict[Name, ModelConfig] = setting({}, "Configured models, by id.")
+    default_model: Name | None = setting(None, "For a request that names no model.")
+    aliases: dict[Name, Name] = setting({}, "More names, in any letter case.")
     retry: RetrySettings = RetrySettings()
     circuit: CircuitSettings = CircuitSettings()
     admission: AdmissionSettings = AdmissionSettings()
@@ -177,5 +194,5 @@ class Config(Section):
     budgets: BudgetSettings = BudgetSettings()
     limits: Limits = Limits()
     fleet: FleetSettings = FleetSettings()
-    drain: SecondsOrZero = 120
-    linger: SecondsOrZero = 0
+    drain: SecondsOrZero = setting(120, "How long calls may run on after SIGTERM.")
+    linger: SecondsOrZero = setting(0, "The longest wait for a last scrape.")

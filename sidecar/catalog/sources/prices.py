@@ -1,5 +1,6 @@
 """genai-prices' data as our price lists, so that serving does not pay for importing the library."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
@@ -54,7 +55,7 @@ def _alternatives(clause: types.MatchLogic) -> Iterator[tuple[str, Any]]:
         case types.ClauseContains(text):
             yield "fragments", text.lower()
         case types.ClauseRegex(text):
-            yield "regexes", text
+            yield "regexes", re.compile(text).pattern  # a faulty one fails now, not during a call
         case types.ClauseAnd(clauses):
             yield "conjunctions", tuple(map(_pattern, clauses))
         case types.ClauseOr(clauses):

@@ -1,0 +1,45 @@
+"""What the commands that list things share. Their tables can be long, so they are plain text."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from sidecar.cli.terminal import printable
+from sidecar.config.secrets import redact
+
+MAX_PADDING = 44  # one long name does not push every row's other columns aside
+
+
+class ListsByDefault(click.Group):
+    """`sidecar models gpt` is `sidecar models list gpt`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        chosen = args and (args[0] in self.commands or args[0] in ("-h", "--help"))
+        return super().parse_args(ctx, args if chosen or ctx.resilient_parsing else ["list", *args])
+
+
+def matches(words: Iterable[str], *fields: str) -> bool:
+    text = " ".join(fields).casefold()
+    return all(word.casefold() in text for word in words)
+
+
+def show_json(rows: Sequence[dict[str, Any]]) -> None:
+    """The shape of `/catalog/*`, with one row to a line."""
+    click.echo('{"data": [\n' + ",\n".join(map(json.dumps, rows)) + "\n]}")
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [headings, *([printable("-" if cell is None else str(cell)) for cell in row] for row in rows)]
+    widths = [min(max(map(len, column)), MAX_PADDING) for column in zip(*cells, strict=True)]
+    heading, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    click.echo("\n".join([click.style(heading, bold=True), *lines]))
+
+
+def say(message: str) -> None:
+    click.echo(printable(redact(message)))
+
+
+def note(message: str) -> None:
+    click.echo(printable(redact(message)), err=True)
