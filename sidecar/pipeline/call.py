@@ -1,0 +1,170 @@
+"""The context that travels with a call through the stages."""
+
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from time import monotonic
+
+from multidict import CIMultiDict
+
+from sidecar.cache.tracker import Turn
+from sidecar.catalog.snapshot import Snapshot
+from sidecar.catalog.target import Route, Target
+from sidecar.core.api import METERED_OPERATIONS
+from sidecar.core.caller import Caller
+from sidecar.core.failure import Failure
+from sidecar.core.names import bounded_name
+from sidecar.core.record import AttemptRecord, CacheBreak, CacheReport
+from sidecar.core.usage import Metering
+from sidecar.pipeline.downstream import Downstream
+from sidecar.policy.domains import Domain
+from sidecar.policy.memory import HeldBytes
+from sidecar.policy.recovery import Setback
+from sidecar.wire.outbound import Outbound
+from sidecar.wire.rate_limits import Bucket
+from sidecar.wire.reader import AnswerReader
+from sidecar.wire.request import Request
+
+UNKNOWN = "unknown"
+ANSWER_MARGIN = 0.05  # of a client's timeout is kept back, so that our answer reaches it in time
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat("T", "milliseconds")[:-6] + "Z"
+
+
+@dataclass(slots=True, eq=False)
+class Candidate:
+    """One target of a call's route, with the request made ready for it."""
+
+    target: Target
+    model: str  # the target's, fit for records and labels
+    outbound: Outbound
+    untouched: bool  # the client's body goes as it came, compressed or not
+    is_last: Callable[[], bool]  # asked only after a failure
+
+    @property
+    def provider(self) -> str:
+        return self.target.channel.provider
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    candidate: Candidate
+    headers: CIMultiDict[str]
+    domain: Domain
+    secret: str | None  # the sidecar's own key, if that is the one in use
+    signs: bool  # with the sidecar's cloud identity
+    subscription: bool
+    on_headers: Callable[[list[Bucket]], None] | None = None
+    on_output: Callable[[], None] | None = None
+    queue_wait: float = 0.0
+    started: float = 0.0
+    first_output: float | None = None
+    server: str | None = None
+    sent: bool = False
+    status: int | None = None
+    request_id: str | None = None
+    reader: AnswerReader | None = None
+    failure: Failure | None = None
+    metering: Metering | None = None
+    record: AttemptRecord | None = None
+
+
+@dataclass(slots=True)
+class Answer:
+    """What a provider said, and the client has yet to get."""
+
+    attempt: Attempt
+    status: int
+    headers: CIMultiDict[str]
+    body: bytes = b""
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Call:
+    id: str
+    client: Downstream
+    snapshot: Snapshot
+    request: Request  # has no body until intake has read it
+    provider: str | None  # named by the path; None on the routes by model name
+    headers: CIMultiDict[str]  # end to end, with no credential but the client's own
+    own_key: str | None
+    caller: Caller = field(default_factory=Caller)
+    arrived: float = field(default_factory=monotonic)
+    time: str = field(default_factory=timestamp)
+    compressed_body: bytes | None = None  # as it came, if `request.body` had to be decompressed
+    size: int = 0
+    held_bytes: int = 0
+    commit: str | None = None  # as the request asked
+    route: Route = ()
+    turn: Turn | None = None
+    session: str | None = None
+    owner: str = UNKNOWN
+    attempts: list[Attempt] = field(default_factory=list)
+    queue_wait: float = 0.0
+    lost_answers: int = 0
+    answer: Answer | None = None  # the latest
+    local_answer: bytes | None = None  # made without a provider
+    committed: bool = False  # the client is to get this answer, whatever follows
+    retries_spent: bool = False
+    cache_break: CacheBreak | None = None
+    cache_report: CacheReport | None = None
+
+    @property
+    def metered(self) -> bool:
+        return self.request.endpoint.operation in METERED_OPERATIONS
+
+    @property
+    def holds_to_end(self) -> bool:
+        return (self.commit or self.snapshot.config.stream.commit) == "end" and self.metered
+
+    @property
+    def gives_up_at(self) -> float:
+        """When the client must have its response headers."""
+        patience = self.caller.patience
+        if patience is None or self.caller.kept_alive_by_processing:
+            return math.inf
+        return self.arrived + patience * (1 - ANSWER_MARGIN)
+
+    @property
+    def destination(self) -> tuple[str, str]:
+        """The provider and model that answered; else the last that was tried; else the one asked for."""
+        if self.attempts:
+            candidate = (self.answer.attempt if self.answer else self.attempts[-1]).candidate
+            return candidate.provider, candidate.model
+        if self.route:
+            return self.route[0].channel.provider, model_name(self.route[0].model)
+        return self.provider or UNKNOWN, model_name(self.request.model)
+
+    def wait_limit(self, seconds: float, now: float) -> float:
+        """The time at which a wait of at most `seconds` must end."""
+        return min(now + seconds, self.gives_up_at)
+
+    def waited(self, seconds: float, attempt: Attempt) -> None:
+        self.queue_wait += seconds
+        attempt.queue_wait += seconds
+
+    def let_go_of_request(self, memory: HeldBytes) -> None:
+        """Once nothing will be sent again, a long stream need not keep its prompt."""
+        memory.total -= self.held_bytes
+        self.held_bytes = 0
+        self.request = replace(self.request, body=b"", fields={})
+        self.compressed_body = None
+        for attempt in self.attempts:
+            attempt.candidate.outbound.body = b""
+
+
+def milliseconds(seconds: float) -> float:
+    return int(seconds * 10_000 + 0.5) / 10
+
+
+def model_name(model: str | None) -> str:
+    return bounded_name(model) if model else UNKNOWN
+
+
+# What a stage calls next. Each returns None once there is a whole answer, and may raise a Refusal.
+CallStage = Callable[[Call], Awaitable[Setback | None]]
+CandidateStage = Callable[[Call, Candidate], Awaitable[Setback | None]]
+AttemptStage = Callable[[Call, Attempt], Awaitable[Setback | None]]

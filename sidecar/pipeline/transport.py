@@ -1,0 +1,93 @@
+"""The HTTP client towards providers, set up for a proxy: it adds nothing, follows nothing, keeps nothing."""
+
+import logging
+import ssl
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from sidecar.core.failure import Failure, FailureKind
+from sidecar.pipeline.proxies import Proxies
+from sidecar.pipeline.tap import TappedConnector
+
+MAX_HEADER_BYTES = 64 * 1024
+IDLE_CONNECTION_LIFE = 60  # longer than most of an agent's tool calls
+CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+DECODED_ENCODINGS = frozenset({"gzip", "deflate", "br", "zstd"})
+TRANSPORT_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+
+log = logging.getLogger(__name__)
+
+
+class Transport:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self._proxies = Proxies(environ)
+        self._pooled = _session(keepalive_timeout=IDLE_CONNECTION_LIFE)
+        self._unpooled = _session(force_close=True)
+
+    async def send(
+        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes, connect: float, *, fresh: bool
+    ) -> aiohttp.ClientResponse:
+        return await (self._unpooled if fresh else self._pooled).request(
+            method,
+            url,
+            headers=headers,
+            data=body or None,
+            allow_redirects=False,
+            timeout=_timeout(connect),
+            proxy=self._proxies.for_origin(url.scheme, url.host, url.port),
+            ssl=self._tls if url.scheme == "https" else True,
+        )
+
+    async def close(self) -> None:
+        await self._pooled.close()
+        await self._unpooled.close()
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        context = ssl.create_default_context()
+        for path in {self._environ[name] for name in CA_VARIABLES if self._environ.get(name)}:
+            try:
+                context.load_verify_locations(path)
+            except OSError as error:
+                log.warning("The certificates in %s cannot be used: %s", path, error)
+        return context
+
+
+def failure_of(error: BaseException, server: str | None, *, sent: bool) -> Failure:
+    """The messages leave out the error's own text, which can hold a URL with a key in it."""
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        reason = getattr(error.certificate_error, "verify_message", "it is not trusted")
+        return Failure(FailureKind.BAD_CERTIFICATE, f"The certificate of {server} was refused: {reason}.")
+    if isinstance(error, aiohttp.ClientSSLError):
+        return Failure(FailureKind.BAD_CERTIFICATE, f"The TLS handshake with {server} failed.")
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        cause = f"the proxy answered {error.status}"
+    elif isinstance(error, aiohttp.ConnectionTimeoutError):
+        cause = "connecting timed out"
+    elif sent and not isinstance(error, aiohttp.ClientConnectorError):
+        message = f"The connection to {server} broke before the answer ended."
+        return Failure(FailureKind.BROKEN, message, lost=True)
+    else:
+        cause = getattr(error, "strerror", None) or type(error).__name__
+    return Failure(FailureKind.UNREACHABLE, f"{server} cannot be reached: {cause}.")
+
+
+def _session(**pooling: Any) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=TappedConnector(limit=0, **pooling),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+        max_line_size=MAX_HEADER_BYTES,
+        max_field_size=MAX_HEADER_BYTES,
+    )
+
+
+@lru_cache(maxsize=32)
+def _timeout(connect: float) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(total=None, connect=connect, ceil_threshold=connect + 1)

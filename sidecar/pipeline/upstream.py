@@ -1,0 +1,181 @@
+"""The innermost stage: one attempt at a provider."""
+
+import asyncio
+from time import monotonic
+
+from aiohttp import ClientResponse
+from multidict import CIMultiDict
+from yarl import URL
+
+from sidecar.core.bounded import Recent
+from sidecar.core.events import Observer, Stalled
+from sidecar.core.failure import Failure, FailureKind
+from sidecar.pipeline.call import Answer, Attempt, Call
+from sidecar.pipeline.cloud import CloudIdentity
+from sidecar.pipeline.relay import Relay
+from sidecar.pipeline.tap import Connection, used_connection
+from sidecar.pipeline.transport import DECODED_ENCODINGS, TRANSPORT_ERRORS, Transport, failure_of
+from sidecar.pipeline.watchdog import Watchdog
+from sidecar.policy.liveness import Alarm, Liveness
+from sidecar.policy.memory import HeldBytes
+from sidecar.wire import state
+from sidecar.wire.failures import classify
+from sidecar.wire.headers import end_to_end
+from sidecar.wire.rate_limits import read_rate_limits, request_id
+
+MAX_ERROR_BYTES = 4 * 1024 * 1024
+ERROR_BODY_WAIT = 10.0
+REDACTED = "[redacted]"
+
+
+class Upstream:
+    def __init__(
+        self, transport: Transport, cloud: CloudIdentity, memory: HeldBytes, observer: Observer
+    ) -> None:
+        self.transport = transport
+        self.cloud = cloud
+        self.memory = memory
+        self.observer = observer
+        self.answered = Recent[str, None](1024)  # the base URLs that have ever sent a response
+
+    async def __call__(self, call: Call, attempt: Attempt) -> Failure | None:
+        failure = attempt.failure = await _Exchange(self, call, attempt).run()
+        return failure
+
+
+class _Exchange:
+    def __init__(self, upstream: Upstream, call: Call, attempt: Attempt) -> None:
+        self._upstream = upstream
+        self._call = call
+        self._attempt = attempt
+        self._relay: Relay | None = None
+        self._timeout = asyncio.timeout(None)
+        timeouts = attempt.candidate.target.timeouts
+        first_output = max(timeouts.first_output, call.caller.patience or 0)
+        self._liveness = Liveness(attempt.started, first_output, timeouts.idle)
+        self._watchdog = Watchdog(self._liveness, self._on_alarm, attempt.started)
+
+    async def run(self) -> Failure | None:
+        attempt = self._attempt
+        try:
+            async with self._timeout:
+                failure = await self._converse()
+        except TRANSPORT_ERRORS as error:
+            failure = self._failure_of(error)
+        finally:
+            self._watchdog.stop()
+            attempt.sent = used_connection.get() is not None
+        return failure if self._relay is None else self._relay.conclude(failure)
+
+    async def _converse(self) -> Failure | None:
+        call, attempt = self._call, self._attempt
+        response, connection = await self._send()
+        try:
+            answer = self._receive_headers(response)
+            if response.status >= 300:
+                return await self._receive_error(response, answer)
+            reader = attempt.reader = attempt.candidate.outbound.reader(
+                response.headers.get("content-type", "")
+            )
+            if reader.content_type is not None:
+                answer.headers["content-type"] = reader.content_type
+            self._relay = Relay(call, answer, reader, self._liveness, self._watchdog, self._upstream.memory)
+            await self._relay.run(response, connection)
+            return None
+        finally:
+            response.close()
+
+    async def _send(self, *, fresh: bool = False) -> tuple[ClientResponse, Connection]:
+        call, attempt = self._call, self._attempt
+        target, outbound, method = (
+            attempt.candidate.target,
+            attempt.candidate.outbound,
+            call.client.request.method,
+        )
+        used_connection.set(None)
+        url = URL(outbound.url, encoded=True)
+        body = call.compressed_body if call.compressed_body and attempt.candidate.untouched else outbound.body
+        attempt.server = f"{url.host}:{url.port}"
+        if attempt.signs:
+            await self._upstream.cloud.sign(target.channel, method, outbound.url, attempt.headers, body)
+        try:
+            response = await self._upstream.transport.send(
+                method, url, attempt.headers, body, target.timeouts.connect, fresh=fresh
+            )
+        except TRANSPORT_ERRORS:
+            if not self._may_resend():
+                raise
+            call.lost_answers += not call.request.stream  # a stale connection looks just like a lost answer
+            return await self._send(fresh=True)
+        connection = used_connection.get()
+        assert connection is not None
+        return response, connection
+
+    def _may_resend(self) -> bool:
+        """The provider closed a pooled connection just as we used it: that is worth no retry or alarm."""
+        call, connection = self._call, used_connection.get()
+        is_stale = connection is not None and connection.was_stale
+        return is_stale and call.metered and not call.lost_answers and not state.changes_state(call.request)
+
+    def _receive_headers(self, response: ClientResponse) -> Answer:
+        attempt = self._attempt
+        self._upstream.answered.put(attempt.candidate.target.channel.base_url, None)
+        attempt.status = response.status
+        attempt.request_id = request_id(response.headers)
+        if attempt.on_headers is not None and (buckets := read_rate_limits(response.headers)):
+            attempt.on_headers(buckets)
+        headers = end_to_end(response.headers)
+        if headers.get("content-encoding", "").lower() in DECODED_ENCODINGS:
+            del headers["content-encoding"]
+        elif response.method == "HEAD" and "content-length" in response.headers:
+            headers["content-length"] = response.headers["content-length"]
+        return Answer(attempt, response.status, headers)
+
+    async def _receive_error(self, response: ClientResponse, answer: Answer) -> Failure:
+        call, candidate = self._call, self._attempt.candidate
+        self._liveness.deadline = min(self._liveness.deadline, monotonic() + ERROR_BODY_WAIT)
+        self._watchdog.reconsider(monotonic())
+        body = bytearray()
+        while len(body) < MAX_ERROR_BYTES and (chunk := await response.content.readany()):
+            body += chunk
+        answer.body = bytes(body)
+        api = candidate.target.api
+        failure = classify(
+            api, answer.status, response.headers, answer.body, asks_usage=candidate.outbound.asks_usage
+        )
+        if self._attempt.secret:
+            _redact(answer, self._attempt.secret)
+        if candidate.outbound.translated:
+            from sidecar.wire.translation.calls import translate_error
+
+            answer.body = translate_error(call.request.endpoint.api, api, answer.status, answer.body)
+            answer.headers["content-type"] = "application/json"
+        call.answer = answer
+        return failure
+
+    def _failure_of(self, error: BaseException) -> Failure:
+        server, sent = self._attempt.server, used_connection.get() is not None
+        if not self._timeout.expired():
+            return failure_of(error, server, sent=sent)
+        silence = "stopped sending" if self._attempt.first_output is not None else "gave no output in time"
+        return Failure(FailureKind.TIMEOUT, f"{server} {silence}.", lost=sent)
+
+    def _on_alarm(self, alarm: Alarm) -> None:
+        if alarm is Alarm.TIMED_OUT:
+            self._timeout.reschedule(0)
+        elif alarm is Alarm.HOLD_OVER and self._relay is not None:
+            self._relay.stop_holding()
+        elif alarm is Alarm.STALLED and self._call.metered and self._liveness.last_output is not None:
+            candidate = self._attempt.candidate
+            silent_ms = round((monotonic() - self._liveness.last_output) * 1000)
+            self._upstream.observer.event(
+                Stalled(self._call.id, candidate.provider, candidate.model, silent_ms)
+            )
+
+
+def _redact(answer: Answer, secret: str) -> None:
+    """Some providers quote the key that they refuse, and the agent must not learn the sidecar's."""
+    answer.body = answer.body.replace(secret.encode(), REDACTED.encode())
+    answer.headers = CIMultiDict(
+        (name, value.replace(secret, REDACTED)) for name, value in answer.headers.items()
+    )
