@@ -1,0 +1,62 @@
+"""Why an answer ended."""
+
+import re
+from enum import Enum, auto
+
+
+class Finish(Enum):
+    STOP = auto()
+    STOP_SEQUENCE = auto()
+    CALLS = auto()
+    LENGTH = auto()
+    FILTERED = auto()
+
+
+_LENGTH = (
+    "length",
+    "model_length",
+    "max_tokens",
+    "max_output_tokens",
+    "model_context_window_exceeded",
+    "incomplete",
+)
+_FILTERED = (
+    *("content_filter", "content_filtered", "refusal", "guardrail_intervened", "sensitive"),
+    *("safety", "recitation", "blocklist", "prohibited_content", "spii", "image_safety", "model_armor"),
+)
+_BY_WORD = {
+    **dict.fromkeys(_LENGTH, Finish.LENGTH),
+    **dict.fromkeys(_FILTERED, Finish.FILTERED),
+    "stop_sequence": Finish.STOP_SEQUENCE,
+}
+
+
+def finish_of(word: str | None, *, has_calls: bool) -> Finish:
+    """Read any provider's finish reason. Several say "stop" after a tool call."""
+    return _BY_WORD.get((word or "").lower(), Finish.CALLS if has_calls else Finish.STOP)
+
+
+class StopFinder:
+    """Ends a text at the first stop sequence, for a target that cannot."""
+
+    def __init__(self, sequences: tuple[str, ...]) -> None:
+        self.found: str | None = None
+        self._pattern = re.compile("|".join(map(re.escape, sequences)))
+        self._overlap = max(map(len, sequences)) - 1
+        self._held = ""
+
+    def feed(self, piece: str) -> str:
+        """Return the text that no stop sequence can be a part of."""
+        if self.found is not None:
+            return ""
+        text = self._held + piece
+        if match := self._pattern.search(text):
+            self.found, self._held = match[0], ""
+            return text[: match.start()]
+        safe = max(len(text) - self._overlap, 0)
+        self._held = text[safe:]
+        return text[:safe]
+
+    def flush(self) -> str:
+        held, self._held = self._held, ""
+        return held
