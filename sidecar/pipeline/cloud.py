@@ -19,6 +19,11 @@ KEEP_SIGNER = 60
 KEEP_FAILURE = 2
 PATIENCE = 30
 
+_NAMES_AND_EXTRAS = {
+    Cloud.BEDROCK: ("AWS", "aws"),
+    Cloud.VERTEX: ("Google Cloud", "google"),
+    Cloud.AZURE: ("Azure", "azure"),
+}
 _AWS_HOST = re.compile(r"(bedrock-mantle|bedrock)[a-z-]*\.([a-z]{2,4}(?:-[a-z]+)+-\d+)\.")
 _GOOGLE_SCOPES = ("https://www.googleapis.com/auth/cloud-platform",)
 _AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
@@ -26,7 +31,11 @@ _AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
 
 class CloudIdentity:
     def __init__(self, environ: Mapping[str, str], clock: Callable[[], float] = time.monotonic) -> None:
-        self._environ = environ
+        self._openers: dict[Cloud, Callable[[], Source]] = {
+            Cloud.BEDROCK: partial(_aws, environ),
+            Cloud.VERTEX: _google,
+            Cloud.AZURE: _azure,
+        }
         self._clock = clock
         self._sources: dict[Cloud, Source] = {}
         self._lookups: dict[Cloud, asyncio.Task[Signer | str]] = {}  # a signer, or why there is none
@@ -47,7 +56,7 @@ class CloudIdentity:
         signer(channel, method, url, headers, body)
 
     async def _look_up(self, cloud: Cloud) -> Signer | str:
-        name, extra, _ = _CLOUDS[cloud]
+        name, extra = _NAMES_AND_EXTRAS[cloud]
         result: Signer | str
         try:
             result = await asyncio.wait_for(asyncio.to_thread(self._fetch, cloud), PATIENCE)
@@ -60,7 +69,7 @@ class CloudIdentity:
 
     def _fetch(self, cloud: Cloud) -> Signer:
         """A source that fails is forgotten, so that a mended key file is read again."""
-        source = self._sources.pop(cloud, None) or _CLOUDS[cloud][2](self._environ)
+        source = self._sources.pop(cloud, None) or self._openers[cloud]()
         signer = source()
         self._sources[cloud] = source
         return signer
@@ -91,14 +100,11 @@ def _sign_v4(
     headers.update(request.headers.items())
 
 
-def _google(environ: Mapping[str, str]) -> Source:
+def _google() -> Source:
     import google.auth
     from google.auth.transport.requests import Request
 
-    if key_file := environ.get("GOOGLE_APPLICATION_CREDENTIALS"):
-        credentials, _ = google.auth.load_credentials_from_file(key_file, _GOOGLE_SCOPES)  # type: ignore[no-untyped-call]
-    else:
-        credentials, _ = google.auth.default(_GOOGLE_SCOPES)
+    credentials, _ = google.auth.default(_GOOGLE_SCOPES)
     transport = partial(Request(), timeout=PATIENCE)
 
     def source() -> Signer:
@@ -111,7 +117,7 @@ def _google(environ: Mapping[str, str]) -> Source:
     return source
 
 
-def _azure(environ: Mapping[str, str]) -> Source:
+def _azure() -> Source:
     from azure.identity import DefaultAzureCredential
 
     credential = DefaultAzureCredential()
@@ -124,10 +130,3 @@ def _add_headers(
     added: Mapping[str, str], channel: Channel, method: str, url: str, headers: CIMultiDict[str], body: bytes
 ) -> None:
     headers.update(added)
-
-
-_CLOUDS: dict[Cloud, tuple[str, str, Callable[[Mapping[str, str]], Source]]] = {
-    Cloud.BEDROCK: ("AWS", "aws", _aws),
-    Cloud.VERTEX: ("Google Cloud", "google", _google),
-    Cloud.AZURE: ("Azure", "azure", _azure),
-}

@@ -8,7 +8,7 @@ from sidecar.catalog.target import Cloud, Target
 from sidecar.core.api import Api, Operation
 from sidecar.core.refusal import Reason, Refusal
 from sidecar.wire.dialects import DIALECTS
-from sidecar.wire.request import Request, Variant
+from sidecar.wire.request import Endpoint, Request, Variant
 
 _BASE_URL = re.compile(r"([^/?]*(?://[^/?]*)?)([^?]*?)/*(?:\?(.*))?", re.DOTALL)
 _VERSION = r"/v\d+(?:(?:alpha|beta)\d*)?"
@@ -28,11 +28,20 @@ def url_for(target: Target, operation: Operation, *, stream: bool) -> str:
 def url_of(request: Request, target: Target) -> str:
     """Return the URL for a client's own request, at a target that speaks its API."""
     endpoint = request.endpoint
-    if target.direct or endpoint.operation is Operation.OTHER:
+    if keeps_path(endpoint, target):
         return _with_query(_url_at(target, endpoint.path), request.query)
     pairs = request.query.split("&")
     query = "&".join(pair for pair in pairs if unquote(pair.partition("=")[0]) in _PORTABLE_PARAMETERS)
     return _with_query(_standard_url(target, endpoint.operation, endpoint.variant, request.stream), query)
+
+
+def keeps_path(endpoint: Endpoint, target: Target) -> bool:
+    """A direct call does, unless a client that knows nothing of Vertex has been pointed at it."""
+    if endpoint.operation is Operation.OTHER:
+        return True
+    if target.channel.cloud is Cloud.VERTEX and endpoint.api in (Api.GEMINI, Api.ANTHROPIC):
+        return target.direct and ("/publishers/" in endpoint.path or "/endpoints/" in endpoint.path)
+    return target.direct
 
 
 def _with_query(url: str, query: str) -> str:
@@ -57,12 +66,12 @@ def _url_at(target: Target, path: str) -> str:
 
 
 def _join(base: str, path: str, target: Target) -> str:
-    if base and path.startswith(f"{base}/"):  # an SDK that spells out the provider's whole path
-        path = path.removeprefix(base)
-    if path.startswith("/v1/") and _LEADING_VERSION.match(path, 3):
+    if path.startswith("/v1/") and _LEADING_VERSION.match(path, len("/v1")):
         path = path.removeprefix("/v1")
     if target.channel.cloud is Cloud.AZURE or path.startswith("/openai/deployments/"):
         return _join_azure(base, path, target)
+    if base and path.startswith(f"{base}/"):  # an SDK that spells out the provider's whole path
+        path = path.removeprefix(base)
     return _join_versions(base, path, target)
 
 

@@ -1,9 +1,7 @@
 """What the rest of this layer needs to know of an API."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-
-from msgspec import Raw
 
 from sidecar.catalog.target import Target
 from sidecar.core.api import Operation
@@ -21,12 +19,12 @@ class Dialect:
     path: Callable[[Target, Operation, Variant | None, bool], str]  # the last: whether to stream
     version: str = ""  # the path segment that the API needs, and that its base URLs leave out
     stream_query: str = ""
-    headers: tuple[tuple[str, str], ...] = ()
+    headers: Callable[[Target], tuple[tuple[str, str], ...]] = lambda target: ()
 
     # Requests
     output_limits: tuple[tuple[str, ...], ...]  # where a request may state its limit, best first
     service_tiers: tuple[tuple[str, ...], ...] = (("service_tier",),)
-    address: Callable[[Request, Target], Mapping[str, Raw | None]]  # makes the body name the target
+    address: Callable[[Request, Target], Changes]  # makes the body name the target
     overrides: Callable[[Target, Fields], Changes]
     pinned_by: Callable[[Fields], str | None]
     changes_state: Callable[[Fields], bool] = lambda fields: False

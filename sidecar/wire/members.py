@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,7 +15,8 @@ Changes = dict[str, Raw | None]  # None removes a member
 
 _split = msgspec.json.Decoder(dict[str, Raw]).decode
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{")
-_NAME = re.compile(rb'\s*+("(?:[^"\\]++|\\.)*+")\s*+:\s*+')
+_NAME = re.compile(rb'\s*+("(?:[^"\\\0-\x1f]++|\\["\\/bfnrt]|\\u[\dA-Fa-f]{4})*+")\s*+:\s*+')
+_END = re.compile(rb"\s*+\Z")
 _DELIMITER = re.compile(rb"\s*+([,}])")
 
 
@@ -24,7 +24,8 @@ class _Member(NamedTuple):
     name: str
     start: int  # just past the `{` or `,` before it
     value_start: int
-    end: int
+    value_end: int
+    end: int  # at the `,` or `}` after it
 
 
 def split(body: bytes) -> dict[str, Raw]:
@@ -35,7 +36,9 @@ def split(body: bytes) -> dict[str, Raw]:
         pass
     try:  # providers accept more than msgspec does: see `values.decode`
         view = memoryview(body)
-        return {member.name: Raw(view[member.value_start : member.end]) for member in _members(body, {})}
+        return {
+            member.name: Raw(view[member.value_start : member.value_end]) for member in _members(body, {})
+        }
     except UNREADABLE:
         return {}
 
@@ -43,17 +46,17 @@ def split(body: bytes) -> dict[str, Raw]:
 def splice(body: bytes, fields: Fields, changes: Mapping[str, Raw | None]) -> bytes:
     """Apply `changes` to an object that `split` into `fields`, and has at least one. New members go last."""
     view = memoryview(body)
-    members = list(_members(body, fields))
     parts: list[bytes | memoryview | Raw] = []
-    for name, start, value_start, end in members:
-        if name not in changes:
-            parts += (b",", view[start:end])
-        elif (value := changes[name]) is not None:
-            parts += (b",", view[start:value_start], value)
+    start, stop = body.index(b"{") + 1, body.rindex(b"}")
+    if fields.keys().isdisjoint(changes):
+        parts += (b",", view[start:stop])
+    else:
+        for member in _members(body, fields):
+            parts += _changed(view, member, changes)
     for name, value in changes.items():
         if value is not None and name not in fields:
             parts += (b",", raw(name), b":", value)
-    return b"".join((view[: members[0].start], *parts[1:], view[members[-1].end :]))
+    return b"".join((view[:start], *parts[1:], view[stop:]))
 
 
 def lookup(fields: Fields, *paths: tuple[str, ...]) -> Any:
@@ -79,19 +82,31 @@ def nested(fields: Fields, parent: str, /, **values: object) -> Changes:
     return {parent: raw(decode_object(fields.get(parent)) | given)} if given else {}
 
 
+def _changed(
+    view: memoryview, member: _Member, changes: Mapping[str, Raw | None]
+) -> tuple[bytes | memoryview | Raw, ...]:
+    name, start, value_start, value_end, end = member
+    if name not in changes:
+        return b",", view[start:end]
+    value = changes[name]
+    return () if value is None else (b",", view[start:value_start], value, view[value_end:end])
+
+
 def _members(body: bytes, known: Fields) -> Iterator[_Member]:
     """Walk the object, stepping over the values that are `known` and parsing the others."""
-    as_text = cache(lambda: body.decode("latin-1"))  # one character a byte, so offsets agree
+    text = ""
     delimiter = _expect(_OPENING, body, 0)
     while not delimiter[0].endswith(b"}"):
         key = _expect(_NAME, body, delimiter.end())
-        name = json.loads(key[1])
+        name = decode(key[1])
         value = known.get(name, b"")
         end = key.end() + len(value)
         if not (value and body.startswith(value, key.end()) and _DELIMITER.match(body, end)):
-            end = json.JSONDecoder().raw_decode(as_text(), key.end())[1]
-        yield _Member(name, delimiter.end(), key.end(), end)
+            text = text or body.decode("latin-1")  # one character a byte, so offsets agree
+            end = json.JSONDecoder().raw_decode(text, key.end())[1]
         delimiter = _expect(_DELIMITER, body, end)
+        yield _Member(name, key.start(), key.end(), end, delimiter.start(1))
+    _expect(_END, body, delimiter.end())
 
 
 def _expect(pattern: re.Pattern[bytes], body: bytes, at: int) -> re.Match[bytes]:

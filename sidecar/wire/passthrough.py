@@ -1,7 +1,7 @@
 """The reader that changes nothing: it hands on a provider's own bytes, and watches them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import msgspec
 
@@ -71,7 +71,10 @@ class PassThroughReader(AnswerReader):
         if splitter is None:
             return self._finish_whole()
         knew = self._client_knows
-        rest = self._inspect(splitter, splitter.finish())
+        rest = splitter.finish()
+        if self._watcher.running_total and self._watcher.running_total in rest:
+            self._totals = rest
+        rest = self._inspect(splitter, rest)
         self._client_knows = knew  # SDKs skip an event that lacks its terminator
         if self.complete or knew:
             return rest + splitter.closing()
@@ -87,11 +90,20 @@ class PassThroughReader(AnswerReader):
         return splitter.closing(event) if splitter else event
 
     def metering(self) -> Metering:
-        if self._splitter and self._totals and not self._watcher.complete:
-            events = self._splitter.events(self._totals)
-            for event in [event for event in events if self._watcher.running_total in event.data][-1:]:
-                self._watcher.see(event)
+        if self._splitter:
+            self._read_totals(self._splitter)
         return self._watcher.metering()
+
+    def events(self, block: bytes) -> Iterator[Event]:
+        """Parse what `feed` or `finish` returned of a stream."""
+        return self._splitter.events(block) if self._splitter else iter(())
+
+    def _read_totals(self, splitter: Splitter) -> None:
+        block, self._totals = self._totals, b""
+        if block:
+            start, end = splitter.span(block, 0, block.rfind(self._watcher.running_total))
+            for event in splitter.events(block[start:end]):
+                self._watcher.see(event)
 
     def _inspect(self, splitter: Splitter, block: bytes) -> bytes:
         """Show the watcher the events that it needs, and return `block` less any that must not pass."""

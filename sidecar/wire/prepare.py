@@ -1,23 +1,25 @@
 """Making a client's request ready for one target."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from sidecar.catalog.target import Route, Target
+from sidecar.catalog.target import NO_OVERRIDES, Cloud, Overrides, Route, Target
 from sidecar.core.api import Api, Operation
 from sidecar.core.refusal import Reason, Refusal
-from sidecar.wire.addressing import url_of
+from sidecar.wire.addressing import keeps_path, url_of
 from sidecar.wire.bedrock.invoke import InvokeWatcher
 from sidecar.wire.chat import requests as chat
 from sidecar.wire.chat.events import ChatWatcher
 from sidecar.wire.dialects import DIALECTS
 from sidecar.wire.members import Changes
+from sidecar.wire.opaque import OpaqueReader
 from sidecar.wire.outbound import Outbound
-from sidecar.wire.overrides import override_fields
 from sidecar.wire.parsing import read_request, with_fields
 from sidecar.wire.reader import AnswerReader
 from sidecar.wire.readers import reader_for
 from sidecar.wire.request import Endpoint, Request, Variant
-from sidecar.wire.watcher import Watcher
+from sidecar.wire.translation.handover import hand_over, is_guest, sealing
 
 
 def prepare(request: Request, target: Target, *, ask_usage: bool = True, route: Route = ()) -> Outbound:
@@ -25,26 +27,32 @@ def prepare(request: Request, target: Target, *, ask_usage: bool = True, route: 
     endpoint = request.endpoint
     if target.api is not endpoint.api and endpoint.operation is not Operation.OTHER:
         return _translated(request, target)
-    changes = {} if target.direct else _routing_changes(request, target)
+    if endpoint.operation is not Operation.OTHER:
+        request = hand_over(request, target, route)
+    as_sent = keeps_path(endpoint, target)
+    changes = {} if as_sent else _routing_changes(request, target)
     asks_usage = False
     if ask_usage and endpoint.api is Api.OPENAI_CHAT and endpoint.operation is Operation.GENERATE:
         option = chat.usage_option(request, target) if request.fields else {}
         changes |= option
         asks_usage = bool(option)
+    reader = _reader_factory(request, hides_usage=asks_usage)
     return Outbound(
         url=url_of(request, target),
         body=with_fields(request, changes).body if changes else request.body,
-        reader=partial(_reader, request, asks_usage),
-        headers=() if target.direct else DIALECTS[target.api].headers,
+        reader=(lambda kind: sealing(reader(kind), target)) if is_guest(route, target) else reader,
+        headers=() if as_sent else DIALECTS[target.api].headers(target),
         asks_usage=asks_usage,
     )
 
 
 def _routing_changes(request: Request, target: Target) -> Changes:
     endpoint = request.endpoint
-    changes = dict(DIALECTS[target.api].address(request, target))
-    if endpoint.operation is Operation.GENERATE and endpoint.variant is None:
-        changes |= override_fields(target, request.fields)
+    dialect = DIALECTS[target.api]
+    changes = dialect.address(request, target)
+    generates = endpoint.operation is Operation.GENERATE and endpoint.variant is None
+    if generates and target.overrides != NO_OVERRIDES:
+        changes |= dialect.overrides(target, request.fields)
     return changes
 
 
@@ -56,20 +64,27 @@ def _translated(request: Request, target: Target) -> Outbound:
     from sidecar.wire.translation.calls import translate  # most processes never translate
 
     outbound = translate(request, target)
-    if outbound.local_answer is None:
-        own = Endpoint(path="", api=target.api, operation=endpoint.operation)
-        written = read_request(own, "", outbound.body)
-        outbound.body = with_fields(written, _routing_changes(written, target)).body
-        outbound.headers = tuple(dict(DIALECTS[target.api].headers + outbound.headers).items())
+    outbound.headers = DIALECTS[target.api].headers(target)
+    wanted = target.overrides
+    if outbound.body and (wanted.service_tier or wanted.verbosity or target.channel.cloud is Cloud.VERTEX):
+        written = read_request(
+            Endpoint(path="", api=target.api, operation=endpoint.operation), "", outbound.body
+        )
+        untranslated = Overrides(service_tier=wanted.service_tier, verbosity=wanted.verbosity)
+        changes = _routing_changes(written, replace(target, overrides=untranslated))
+        outbound.body = with_fields(written, changes).body
     return outbound
 
 
-def _reader(request: Request, hides_usage: bool, content_type: str) -> AnswerReader:
+def _reader_factory(request: Request, *, hides_usage: bool) -> Callable[[str], AnswerReader]:
+    """The result outlives the request's body, so it must not refer to it."""
     endpoint = request.endpoint
-    watcher: Watcher | None = None
+    if endpoint.operation is Operation.OTHER:
+        return lambda content_type: OpaqueReader()
+    watcher = DIALECTS[endpoint.api].watcher
     if endpoint.variant is Variant.INVOKE:
-        watcher = InvokeWatcher()
+        watcher = InvokeWatcher
     elif endpoint.api is Api.OPENAI_CHAT and request.stream:
-        watcher = ChatWatcher(chat.choices(request.fields), hides_usage=hides_usage)
+        watcher = partial(ChatWatcher, chat.choices(request.fields), hides_usage=hides_usage)
     stream = request.stream or not request.fields  # an unreadable request may have asked for anything
-    return reader_for(endpoint.api, content_type, stream=stream, watcher=watcher)
+    return lambda content_type: reader_for(endpoint.api, content_type, stream=stream, watcher=watcher())

@@ -6,7 +6,6 @@ from sidecar.wire.framing import eventstream, sse
 from sidecar.wire.framing.base import Splitter
 from sidecar.wire.framing.json_array import ArraySplitter
 from sidecar.wire.passthrough import PassThroughReader
-from sidecar.wire.reader import AnswerReader
 from sidecar.wire.watcher import Watcher
 
 _SSE_STARTS = (b"d", b"e", b"i", b"r", b":")  # of `data`, `event`, `id`, `retry` and a comment
@@ -15,7 +14,7 @@ _FRAME_STARTS = (b"\0", b"\1", b"\2", b"\3")  # the highest byte of a frame's le
 
 def reader_for(
     api: Api, content_type: str, *, stream: bool = True, watcher: Watcher | None = None
-) -> AnswerReader:
+) -> PassThroughReader:
     """Return a pass-through reader. `stream` is False if the request asked for an answer in one piece.
 
     Backends mislabel both streams and plain answers, so the body's first byte has the last word.

@@ -10,6 +10,8 @@ Json = dict[str, Any]
 UNREADABLE = (ValueError, RecursionError)
 MAX_COUNT = 10**12
 
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
 
 def decode(data: bytes | msgspec.Raw | None) -> Any:
     """Return the value of `data`, or None if it is no JSON."""
@@ -41,7 +43,7 @@ def is_torn(data: bytes) -> bool:
 
 def raw(value: object) -> msgspec.Raw:
     """Encode a value that may have come from `decode`."""
-    return msgspec.Raw(json.dumps(value, separators=(",", ":")).encode())
+    return msgspec.Raw(_encode(value).encode())
 
 
 def obj(value: object) -> Json:

@@ -39,7 +39,8 @@ class Watcher(ABC):
 
     def sdk_raises_on(self, event: Event) -> bool:
         """Tell whether the API's own SDK raises when it reads this event, which reports an error."""
-        return (bool(decode_object(event.data).get("error")) and not event.is_error) or event.name == "error"
+        is_data = bool(event.name) or not event.is_error  # rather than a field that SSE does not define
+        return is_data and bool(decode_object(event.data).get("error"))
 
     def is_extra(self) -> bool:
         """Tell whether the last event is there only because the sidecar asked for it."""

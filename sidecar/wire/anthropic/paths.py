@@ -10,7 +10,6 @@ from sidecar.wire.members import Changes, settings
 from sidecar.wire.request import Endpoint, Request, Variant
 from sidecar.wire.vertex import model_path
 
-API_VERSION = "2023-06-01"
 VERTEX_VERSION = "vertex-2023-10-16"
 
 _ENDINGS = Endings(

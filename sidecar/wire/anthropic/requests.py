@@ -1,46 +1,48 @@
 """The little that is read or changed in a request for a message."""
 
 from sidecar.catalog.target import Target
-from sidecar.wire.efforts import THINKING_BUDGETS, vendor_effort
+from sidecar.wire.efforts import BUDGETS, thinks_adaptively, vendor_effort
 from sidecar.wire.members import Changes, Fields, lookup, nested, settings
 from sidecar.wire.references import find_reference, first_key, first_set
 from sidecar.wire.values import count, obj
 
 _LEAST_BUDGET = 1024
-_TIERS = {"default": "standard_only", "standard": "standard_only", "priority": "auto"}
+_FAST = "fast"  # a tier to us, a `speed` to Anthropic
+_HEADERS = (("anthropic-version", "2023-06-01"),)
+
+
+def headers(target: Target) -> tuple[tuple[str, str], ...]:
+    fast = target.overrides.service_tier == _FAST
+    return (*_HEADERS, ("anthropic-beta", "fast-mode-2026-02-01")) if fast else _HEADERS
 
 
 def overrides(target: Target, fields: Fields) -> Changes:
     wanted = target.overrides
     limit = wanted.max_output_tokens or count(lookup(fields, ("max_tokens",)))
-    tier = wanted.service_tier
-    return {
-        **settings(temperature=wanted.temperature, max_tokens=wanted.max_output_tokens),
-        **(settings(speed=tier) if tier == "fast" else settings(service_tier=_TIERS.get(tier or "", tier))),
-        **thinking(target, fields, limit),
-    }
+    tier = (
+        settings(speed=_FAST) if wanted.service_tier == _FAST else settings(service_tier=wanted.service_tier)
+    )
+    changes = settings(temperature=wanted.temperature, max_tokens=wanted.max_output_tokens)
+    return changes | tier | thinking(target, fields, limit)
 
 
 def thinking(target: Target, fields: Fields, limit: int) -> Changes:
     """Set the configured effort, and keep a thinking budget below the output limit, as the API demands."""
     effort = target.overrides.reasoning_effort
-    if effort in ("none", "off"):
+    if effort and effort != "none" and thinks_adaptively(target):
+        already = lookup(fields, ("thinking", "type")) == "adaptive"
+        changes = settings(thinking=None if already else {"type": "adaptive"})
+        return changes | nested(fields, "output_config", effort=vendor_effort(target))
+    if effort:
+        budget = BUDGETS[effort]
+    else:
+        budget = count(lookup(fields, ("thinking", "budget_tokens")))
+        if not target.overrides.max_output_tokens or budget < limit:
+            return {}
+    budget = min(budget, limit * 7 // 8)
+    if budget < _LEAST_BUDGET:
         return settings(thinking={"type": "disabled"})
-    if effort and target.capabilities.compat.get("forceAdaptiveThinking"):
-        return settings(thinking={"type": "adaptive"}) | nested(
-            fields, "output_config", effort=vendor_effort(target)
-        )
-    asked = count(lookup(fields, ("thinking", "budget_tokens")))
-    budget = THINKING_BUDGETS.get(effort or "", asked)
-    if target.overrides.max_output_tokens or effort:
-        budget = min(budget, limit - 1)
-    if budget == asked or not limit:
-        return {}
-    return settings(
-        thinking={"type": "enabled", "budget_tokens": budget}
-        if budget >= _LEAST_BUDGET
-        else {"type": "disabled"}
-    )
+    return settings(thinking={"type": "enabled", "budget_tokens": budget})
 
 
 def pinned_by(fields: Fields) -> str | None:

@@ -34,7 +34,7 @@ class Splitter(ABC):
 
     @abstractmethod
     def span(self, block: bytes, start: int, place: int) -> tuple[int, int]:
-        """Return the bounds of the event at `place` in the latest block. Some event begins at `start`."""
+        """Return the bounds of the event at `place` in a block. Some event begins at `start`."""
 
     def is_keepalive(self, block: bytes) -> bool:
         """Tell whether `block` holds nothing but pings and comments."""

@@ -19,14 +19,16 @@ class ArraySplitter(Splitter):
         self._depth = 0
         self._in_string = False
         self._escaped = False  # the last chunk ended on a backslash
-        self._ends: list[int] = []  # of the events in the latest block
+        self._latest = b""
+        self._ends: list[int] = []  # of the events in `_latest`
         self._opened = False
 
     def feed(self, chunk: bytes) -> bytes:
         ends = list(self._object_ends(chunk))
         self._ends = [len(self.held) + end for end in ends]
         self._opened = self._opened or bool(ends)
-        return self._release(chunk, ends[-1] if ends else 0)
+        self._latest = self._release(chunk, ends[-1] if ends else 0)
+        return self._latest
 
     def events(self, block: bytes) -> Iterator[Event]:
         start = 0
@@ -35,8 +37,9 @@ class ArraySplitter(Splitter):
             start = end
 
     def span(self, block: bytes, start: int, place: int) -> tuple[int, int]:
-        index = bisect_right(self._ends, place)
-        return self._ends[index - 1] if index else 0, self._ends[index]
+        ends = self._ends if block is self._latest else list(ArraySplitter()._object_ends(block))
+        index = bisect_right(ends, place)
+        return ends[index - 1] if index else 0, ends[index]
 
     def closing(self, last_event: bytes = b"") -> bytes:
         """`last_event` is framed as SSE, which is how the API's other streams carry it."""

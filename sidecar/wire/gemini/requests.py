@@ -1,10 +1,12 @@
 """The little that is read or changed in a request for content. Each field has two spellings."""
 
 from sidecar.catalog.target import Target
-from sidecar.wire.efforts import THINKING_BUDGETS, vendor_effort
+from sidecar.wire.efforts import BUDGETS, vendor_effort
 from sidecar.wire.members import Changes, Fields, lookup, settings
 from sidecar.wire.references import find_reference, first_set
 from sidecar.wire.values import Json, obj, text
+
+MIN_BUDGET, MAX_BUDGET = 512, 24_576  # what all models with a budget accept
 
 _SNAKE_CASE = {"maxOutputTokens": "max_output_tokens", "thinkingConfig": "thinking_config"}
 _EFFORT_FIELDS = ("thinkingBudget", "thinking_budget", "thinkingLevel", "thinking_level")
@@ -44,9 +46,11 @@ def _thinking(target: Target, config: Json) -> Json | None:
     if effort is None:
         return None
     kept = {name: value for name, value in config.items() if name not in _EFFORT_FIELDS}
-    if "gemini-2" in target.model or effort not in THINKING_BUDGETS:
-        return kept | {"thinkingBudget": THINKING_BUDGETS.get(effort, 0)}
-    return kept | {"thinkingLevel": vendor_effort(target)}
+    if effort == "none":
+        return kept | {"thinkingBudget": MIN_BUDGET if "-pro" in target.model else 0}  # Pro cannot be stopped
+    if target.capabilities.compat.get("thinkingConfig") == "level":
+        return kept | {"thinkingLevel": (vendor_effort(target) or effort).upper()}
+    return kept | {"thinkingBudget": min(BUDGETS[effort], MAX_BUDGET)}
 
 
 def _stored_item(item: Json) -> str | None:

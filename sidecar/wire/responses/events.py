@@ -5,7 +5,7 @@ import re
 from sidecar.core.usage import Metering
 from sidecar.wire.framing.base import Event
 from sidecar.wire.responses.usage import read_response
-from sidecar.wire.values import Json, decode_object, obj, text
+from sidecar.wire.values import Json, obj, text
 from sidecar.wire.watcher import ERROR_SIGN, Watcher
 
 _ENDS = frozenset({"response.completed", "response.incomplete", "response.done", "response.cancelled"})
@@ -16,7 +16,7 @@ class ResponsesWatcher(Watcher):
     signs = (re.compile(rb'\.(?<=response\.)(?:completed|incomplete|failed|done|cancelled)["\s]'), ERROR_SIGN)
 
     def __init__(self) -> None:
-        self._response: Json = {}
+        self._metering = Metering()
 
     def see(self, event: Event) -> None:
         if event.name != "response.in_progress":  # it repeats `response.created`, with all the tools
@@ -25,7 +25,8 @@ class ResponsesWatcher(Watcher):
     def see_object(self, name: str, event: Json) -> None:
         kind = text(event.get("type")) or name
         response = obj(event.get("response"))
-        self._response = response or self._response
+        if response:  # not kept, since it repeats the instructions and the tools
+            self._metering = read_response(response)
         if kind == "response.failed" or response.get("status") == "failed":
             self.error = response or event
         elif kind in ("error", "response.error") or event.get("error"):
@@ -36,13 +37,9 @@ class ResponsesWatcher(Watcher):
             self.output_began = True
 
     def see_answer(self, answer: Json) -> None:
-        self._response = answer
+        self._metering = read_response(answer)
         if answer.get("error") or answer.get("status") == "failed":
             self.error = answer
 
-    def sdk_raises_on(self, event: Event) -> bool:
-        """OpenAI's SDKs hand a flat `error` and `response.failed` to their caller like any other event."""
-        return bool(decode_object(event.data).get("error")) and super().sdk_raises_on(event)
-
     def metering(self) -> Metering:
-        return read_response(self._response)
+        return self._metering
