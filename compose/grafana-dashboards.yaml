@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: sidecar
+    type: file
+    options: {path: /etc/dashboards}
