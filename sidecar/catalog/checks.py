@@ -129,6 +129,7 @@ class Checks:
     def _unknown_name(self, path: KeyPath, name: str) -> Problem:
         model = name.partition("/")[2]
         known = [f"{other}/{model}" for other in self._providers] if model else self._names.short_names()
-        known += [f"{choice.provider}/{choice.model}" for choice in self._names.holders(name)[:1]]
+        if holders := self._names.holders(name):
+            return Problem(path, f"needs its provider; did you mean '{holders[0].provider}/{name}'?")
         hint = did_you_mean(name, known) or "; give a configured model's id, an alias, or provider/model"
         return Problem(path, f"unknown model {name!r}{hint}")

@@ -20,7 +20,6 @@ from sidecar.pipeline.cloud import CloudIdentity
 from sidecar.wire.dialects import DIALECTS
 from sidecar.wire.endpoints import endpoint_for
 from sidecar.wire.failures import classify
-from sidecar.wire.headers import set_key
 from sidecar.wire.outbound import Outbound
 from sidecar.wire.parsing import read_request
 from sidecar.wire.prepare import prepare
@@ -108,7 +107,7 @@ async def _request(
     ):
         headers.update(given)
     if key := keyring.key_for(channel):
-        set_key(headers, channel.auth, key)
+        headers[channel.auth.value] = channel.auth.header_value(key)
     elif channel.cloud_identity:
         await identity.sign(channel, method, outbound.url, headers, outbound.body)
     elif channel.key_required:

@@ -57,8 +57,9 @@ def replace_file(path: Path, content: bytes, mode: int) -> None:
         staged = stage(real, content, mode)
         try:
             staged.replace(real)
-        finally:
-            staged.unlink(missing_ok=True)
+        except OSError:
+            staged.unlink()
+            raise
 
 
 @contextmanager

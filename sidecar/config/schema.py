@@ -181,7 +181,9 @@ class Config(Section):
     """The sidecar's `config.yaml`. Times are seconds."""
 
     endpoints: dict[Word, BaseUrl] = setting({}, "Other addresses for built-in providers.")
-    providers: dict[ProviderId, ProviderConfig] = setting({}, "Custom channels, by id.")
+    providers: dict[ProviderId, ProviderConfig] = Field(
+        default={}, description="Custom channels, by id.", json_schema_extra={"additionalProperties": False}
+    )
     models: dict[Name, ModelConfig] = setting({}, "Configured models, by id.")
     default_model: Name | None = setting(None, "For a request that names no model.")
     aliases: dict[Name, Name] = setting({}, "More names, in any letter case.")

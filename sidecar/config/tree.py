@@ -44,7 +44,10 @@ def _spelling(mapping: Data, name: str) -> str:
 
 def _child(mapping: Data, name: str) -> Data:
     """Return the mapping under a key, after adding it if need be."""
-    found = mapping[_spelling(mapping, name)] = get(mapping, name) or {}
+    key = _spelling(mapping, name)
+    if mapping.get(key) is None:
+        mapping[key] = {}
+    found = mapping[key]
     if not isinstance(found, dict):
         raise ConfigError(f"{name}: must be a mapping")
     return found
