@@ -4,7 +4,7 @@ from sidecar.cache import fixes
 from sidecar.cache.expectation import is_break
 from sidecar.cache.history import Call
 from sidecar.core.bounded import Recent
-from sidecar.wire.prompt_content import Section
+from sidecar.wire.prompt_content import MESSAGES, SYSTEM, TOOLS
 
 MAX_PREAMBLES = 1024
 
@@ -18,9 +18,9 @@ class Adviser:
         usage, fingerprint = call.usage, call.fingerprint
         if usage.cache_read or usage.prompt < call.rules.minimum or not call.reports_caching:
             return 0, None
-        blocks = fingerprint.sketches(Section.TOOLS) + fingerprint.sketches(Section.SYSTEM)
+        blocks = fingerprint.sketches(TOOLS) + fingerprint.sketches(SYSTEM)
         size = sum(block.size for block in blocks)
-        rest = sum(block.size for block in fingerprint.sketches(Section.MESSAGES))
+        rest = sum(block.size for block in fingerprint.sketches(MESSAGES))
         tokens = usage.prompt * size // max(size + rest, 1)
         if tokens < call.rules.minimum:
             return 0, None

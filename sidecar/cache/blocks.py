@@ -3,8 +3,8 @@
 import string
 import struct
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import msgspec
@@ -24,7 +24,8 @@ MAX_TRACED_BULK = 1024
 _BULK = ANSWER | TOOL_RESULT | IMAGE
 
 _DIGITS = string.digits.encode()
-_WORDS = (string.ascii_letters + "-_").encode()
+_WORD = (string.ascii_letters + string.digits + "-_").encode()
+_BLANK_WORDS = bytes.maketrans(_WORD, bytes(len(_WORD)))
 _RECORD = struct.Struct("<QIIIIHHHHB")
 _SHORT, _LONG = 0xFFFF, 0xFFFF_FFFF
 
@@ -66,22 +67,36 @@ class Digester:
         self._known: dict[int, Block] = {}
 
     def blocks(self, raws: list[Raw], section: Section, form: PromptFormat) -> list[Block]:
-        known = self._known
-        keys = list(map(digest, raws, repeat(id(form) + section)))
-        blocks: list[Any] = list(map(known.get, keys))
-        if not all(blocks):
-            for index in [index for index, block in enumerate(blocks) if block is None]:
-                if len(known) >= MAX_KNOWN:
-                    known.clear()
-                blocks[index] = known[keys[index]] = _block(raws[index], section, form)
-        return blocks
+        known, seed = self._known, id(form) + section
+        return [
+            known.get(key := digest(raw, seed)) or self._learn(key, _block(raw, section, form))
+            for raw in raws
+        ]
+
+    def _learn(self, key: int, block: Block) -> Block:
+        if len(self._known) >= MAX_KNOWN:
+            self._known.clear()
+        self._known[key] = block
+        return block
+
+
+def last_answer(blocks: list[Block]) -> int | None:
+    """Return the index at which the model's last answer begins."""
+    start = None
+    for index in range(len(blocks) - 1, -1, -1):
+        if blocks[index].traits & ANSWER:
+            start = index
+        elif start is not None:
+            break
+    return start
 
 
 def text_of(raw: Raw, section: Section, form: PromptFormat) -> str:
     """Return a block as it is compared: text as it is, and anything else as JSON."""
     parts = read_block(raw, section, form.message).parts
     texts = (
-        part if isinstance(part, str) else _serialised(part)[0].decode(errors="replace") for part in parts
+        part if isinstance(part, str) else _serialised(part, _encode).decode(errors="replace")
+        for part in parts
     )
     return "\n".join(texts).encode(errors="replace").decode()
 
@@ -101,12 +116,13 @@ def _block(raw: Raw, section: Section, form: PromptFormat) -> Block:
     parts, traits = content.parts, content.traits
     if not parts:
         return Block(0, _RECORD.pack(0, 0, 0, 0, 0, 0, 0, 0, 0, traits), traits, content.marks)
-    text, canonical = _serialised(parts)
+    text = _serialised(parts, _encode)
+    canonical = _serialised(parts, _encode_sorted) if dict in map(type, parts) else text
     identity = digest(canonical, hash(content.role))
     without_digits = without_words = 0
     if len(text) <= (MAX_TRACED_BULK if traits & _BULK else MAX_TRACED):
-        letters = text.translate(None, _DIGITS)
-        without_digits, without_words = digest(letters), digest(letters.translate(None, _WORDS))
+        without_digits = digest(text.translate(None, _DIGITS))
+        without_words = digest(text.translate(_BLANK_WORDS))
     record = _RECORD.pack(
         identity,
         digest(text) & _LONG,
@@ -122,12 +138,10 @@ def _block(raw: Raw, section: Section, form: PromptFormat) -> Block:
     return Block(identity, record, traits, content.marks)
 
 
-def _serialised(value: Any) -> tuple[bytes, bytes]:
-    """Return a value as JSON, with its keys as they are and sorted."""
+def _serialised(value: Any, encode: Callable[[Any], bytes]) -> bytes:
     try:
-        text = _encode(value)
-        return text, _encode_sorted(value)
+        return encode(value)
     except UNREADABLE:  # half a surrogate pair, or nesting without end
         with suppress(RecursionError):
-            return (ascii(value).encode(),) * 2
-        return b"", b""
+            return ascii(value).encode()
+        return b""

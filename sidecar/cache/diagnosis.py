@@ -1,32 +1,13 @@
 """Why a call read less than the earlier one left. The provider's usage has decided that it did."""
 
-from msgspec import Struct
-
 from sidecar.cache.blocks import Sketch
+from sidecar.cache.changes import Finding
 from sidecar.cache.draft import Draft
 from sidecar.cache.history import Call
-from sidecar.cache.lineage import first_difference
 from sidecar.core.record import BreakCause
-from sidecar.wire.prompt_content import IMAGE, QUESTION, THINKING, Section
+from sidecar.wire.prompt_content import IMAGE, MESSAGES, QUESTION, THINKING
 
 LOOK_BACK = 20  # how many blocks before a mark an explicit cache searches
-
-_CAUSES = (BreakCause.TOOLS, BreakCause.SYSTEM, BreakCause.MESSAGES)
-
-
-class Change(Struct):
-    """The first block that differs. One side is None where a block was added or removed."""
-
-    section: Section
-    before: Sketch | None
-    after: Sketch | None
-
-
-class Finding(Struct):
-    cause: BreakCause
-    where: str | None = None
-    culprit: str | None = None
-    change: Change | None = None
 
 
 class Diagnosis:
@@ -36,68 +17,46 @@ class Diagnosis:
         self._marks = self._then.marks if explicit else ()
         self._explicit = explicit
 
-    def find(self) -> Finding | None:
-        """Return the first reason in the order of the prefix, or None if the loss was to be expected."""
-        edit = (
-            self._edit(Section.TOOLS) or self._edit(Section.SYSTEM) or self._parameters() or self._history()
-        )
+    def find(self, edit: Finding | None) -> Finding | None:
+        """Return the first reason in the order of the prefix, or None if the loss was to be expected.
+
+        A retry or a branch is no break in itself: only a reason that can be named makes it one.
+        """
+        if self._earlier.outdated:
+            return None
         found = self._destination() or (edit if edit and self._was_cached(edit) else self._breakpoints())
-        if found or self._earlier.continued or self._is_retry():
-            return found or edit  # a branch or a retry is no break in itself
+        if found or self._is_retry():
+            return found or edit
         if self._call.sent - self._earlier.sent > self._lifetime():
             return Finding(BreakCause.TTL)
-        if edit or self._now.options.prunes or self._thinking_was_stripped():
+        if edit or self._earlier.continued or self._now.options.prunes or self._thinking_was_stripped():
             return edit
-        return self._thinking_dropped() or self._first_image() or Finding(BreakCause.SERVER)
+        return self._thinking_dropped() or self._first_image() or self._outside_the_request()
 
     def _is_retry(self) -> bool:
         return self._draft.follows is None and self._then.dialogue == self._now.dialogue
 
     def _destination(self) -> Finding | None:
         renamed = self._then.model != self._now.model
-        where = "model" if renamed and "model" in self._draft.request.fields else None
+        where = "model" if renamed and self._draft.request.endpoint.model is None else None
         same_channel = self._call.shares_channel_with(self._earlier)
         if self._call.target.model != self._earlier.target.model and (renamed or same_channel):
             return Finding(BreakCause.MODEL, where, None if renamed else "fallback")
         return None if same_channel else Finding(BreakCause.ROUTE, where, None if renamed else "fallback")
 
-    def _parameters(self) -> Finding | None:
-        before, after = self._then.parameters, self._now.parameters
-        for name in after | before:
-            if before.get(name) != after.get(name):
-                return Finding(BreakCause.PARAMETERS, name)
+    def _outside_the_request(self) -> Finding:
         if self._earlier.target.overrides != self._call.target.overrides:
             return Finding(BreakCause.PARAMETERS, culprit="override")
-        return None
-
-    def _history(self) -> Finding | None:
-        return self._edit(Section.MESSAGES) if self._draft.follows is None else None
-
-    def _edit(self, section: Section) -> Finding | None:
-        grows = section is Section.MESSAGES
-        then, now = self._then.records[section], self._now.records[section]
-        if now.startswith(then) if grows else now == then:
-            return None
-        before, after = self._then.sketches(section), self._now.sketches(section)
-        old, new = ([block.identity ^ block.exact for block in blocks] for blocks in (before, after))
-        at = first_difference(old, new)
-        if at == len(old) and (grows or at == len(new)):
-            return None
-        position = after[at].position if at < len(after) else after[-1].position + 1 if after else 0
-        where = self._draft.place(section, position)
-        change = Change(section, before[at] if at < len(old) else None, after[at] if at < len(new) else None)
-        if section is Section.TOOLS and _is_shuffle(before, after):
-            return Finding(BreakCause.TOOL_ORDER, where, change=change)
-        return Finding(_CAUSES[section], where, _added_or_removed(section, old[at:], new[at:]), change)
+        if self._earlier.account != self._call.account:
+            return Finding(BreakCause.ROUTE, culprit="credential")
+        return Finding(BreakCause.SERVER)
 
     def _was_cached(self, edit: Finding) -> bool:
         """A change after the last mark explains no loss, though it is still likelier than the server."""
-        if not (self._marks and edit.change and edit.change.before):
-            return True
-        return (edit.change.section, edit.change.before.position) <= self._marks[-1][:2]
+        return not self._marks or edit.was_at is None or edit.was_at <= self._marks[-1][:2]
 
     def _breakpoints(self) -> Finding | None:
-        if not self._marks or (self._call.marked and not self._now.marks):
+        if not self._marks or self._earlier.continued or (self._call.marked and not self._now.marks):
             return None
         last = self._marks[-1]
         where = self._draft.place(last.section, last.position)
@@ -115,43 +74,27 @@ class Diagnosis:
 
     def _thinking_was_stripped(self) -> bool:
         """Providers drop the thinking of a turn once the user speaks again, and cache the rest anew."""
-        before, after = self._then.sketches(Section.MESSAGES), self._now.sketches(Section.MESSAGES)
+        before, after = self._then.sketches(MESSAGES), self._now.sketches(MESSAGES)
         if self._draft.follows is not None:
             return self._earlier.usage.reasoning > 0 and any(block.traits & QUESTION for block in after)
         traits = (block.traits for block in reversed(before) if block.traits & (QUESTION | THINKING))
-        return next(traits, 0) & THINKING != 0 and any(
-            block.traits & QUESTION for block in after[len(before) :]
-        )
+        was_thinking = next(traits, 0) & THINKING != 0
+        return was_thinking and any(block.traits & QUESTION for block in after[len(before) :])
 
     def _thinking_dropped(self) -> Finding | None:
-        pairs = zip(self._then.sketches(Section.MESSAGES), self._now.sketches(Section.MESSAGES), strict=False)
+        pairs = zip(self._then.sketches(MESSAGES), self._now.sketches(MESSAGES), strict=False)
         bare = (
             new for old, new in pairs if old.identity == new.identity and old.traits & ~new.traits & THINKING
         )
         return self._at_message(next(bare, None), "thinking_dropped")
 
     def _first_image(self) -> Finding | None:
-        if not self._explicit or any(block.traits & IMAGE for block in self._then.sketches(Section.MESSAGES)):
+        if not self._explicit or any(block.traits & IMAGE for block in self._then.sketches(MESSAGES)):
             return None
-        images = (block for block in self._now.sketches(Section.MESSAGES) if block.traits & IMAGE)
+        images = (block for block in self._now.sketches(MESSAGES) if block.traits & IMAGE)
         return self._at_message(next(images, None), "first_image")
 
     def _at_message(self, block: Sketch | None, culprit: str) -> Finding | None:
         if block is None:
             return None
-        return Finding(BreakCause.MESSAGES, self._draft.place(Section.MESSAGES, block.position), culprit)
-
-
-def _is_shuffle(before: list[Sketch], after: list[Sketch]) -> bool:
-    old, new = ([block.identity for block in blocks] for blocks in (before, after))
-    return old != new and sorted(old) == sorted(new)
-
-
-def _added_or_removed(section: Section, old: list[int], new: list[int]) -> str | None:
-    """Both lists begin at the first difference."""
-    noun = ("tool", "block", "message")[section]
-    if not old or (old[0] in new and new[0] not in old):
-        return f"{noun}_added"
-    if not new or (new[0] in old and old[0] not in new):
-        return f"{noun}_removed"
-    return None
+        return Finding(BreakCause.MESSAGES, self._draft.place(MESSAGES, block.position), culprit)

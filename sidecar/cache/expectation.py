@@ -2,7 +2,7 @@
 
 from sidecar.cache.history import Call
 from sidecar.core.bounded import Recent
-from sidecar.wire.prompt_content import Section
+from sidecar.wire.prompt_content import MESSAGES
 
 SMALLEST_BREAK = 512  # tokens
 MAX_CHANNELS = 1024
@@ -57,6 +57,6 @@ def _read_unasked(call: Call, earlier: Call | None) -> bool:
         return usage.cache_read > 0
     if earlier and earlier.shares_cache_with(call) and usage.cache_read > earlier.usage.cache_read:
         return True
-    last = call.fingerprint.sketches(Section.MESSAGES)[-1:]
-    marked_to_the_end = bool(marks and last) and marks[-1][:2] == (Section.MESSAGES, last[0].position)
+    last = call.fingerprint.sketches(MESSAGES)[-1:]
+    marked_to_the_end = bool(marks and last) and marks[-1][:2] == (MESSAGES, last[0].position)
     return marked_to_the_end and marks[-1].parts >= last[0].parts and usage.input > SMALLEST_BREAK

@@ -13,7 +13,7 @@ from sidecar.cache.fingerprint import marks_of, parameters_of
 from sidecar.catalog.target import Target
 from sidecar.core.bounded import Recent
 from sidecar.wire.prompt import CacheRules
-from sidecar.wire.prompt_content import Content, Section, read_block
+from sidecar.wire.prompt_content import SECTIONS, Content, read_block
 from sidecar.wire.values import UNREADABLE
 
 MAX_PREFIXES = 8192
@@ -90,7 +90,7 @@ def _prefixes(draft: Draft, target: Target, rules: CacheRules) -> list[Prefix]:
 
 def _pieces(draft: Draft, *, at_marks: bool) -> Iterator[memoryview | None]:
     """Yield the prompt's bytes, and None wherever a prefix ends."""
-    for section in Section:
+    for section in SECTIONS:
         for raw, block in zip(draft.prompt.blocks(section), draft.blocks(section), strict=True):
             if at_marks and block.marks:  # siblings may share the first parts of a message
                 yield from _marked_pieces(read_block(raw, section, draft.form.message))
@@ -98,7 +98,7 @@ def _pieces(draft: Draft, *, at_marks: bool) -> Iterator[memoryview | None]:
                 yield memoryview(raw)
         if not at_marks:
             yield None
-    if draft.form.options(draft.request.fields).marks_end:
+    if draft.options.marks_end:
         yield None
 
 

@@ -1,18 +1,16 @@
 """All of a request that can decide a cache hit, as digests."""
 
 import string
-from array import array
-from operator import attrgetter
+import struct
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from sidecar.cache.blocks import Block, Sketch, sketches
+from sidecar.cache.blocks import Block, Sketch, last_answer, sketches
 from sidecar.cache.draft import Draft
 from sidecar.wire.prompt import CacheOptions, raw_at
-from sidecar.wire.prompt_content import Section
+from sidecar.wire.prompt_content import MESSAGES, SECTIONS, Section
 
-_identity, _record = attrgetter("identity"), attrgetter("record")
 _ALL_PARTS = 1 << 16
 _SPACE = string.whitespace.encode()
 
@@ -28,6 +26,7 @@ class Fingerprint(Struct, gc=False):
     model: str | None  # as the client named it
     records: tuple[bytes, ...]  # by section
     dialogue: bytes  # the identities of the messages, packed, so that prefixes compare at once
+    repeats: int  # how much of `dialogue` precedes the last answer, and so was the call before
     parameters: dict[str, int]
     marks: tuple[Mark, ...]
     options: CacheOptions
@@ -41,7 +40,7 @@ class Fingerprint(Struct, gc=False):
     def depth(self, mark: Mark) -> int:
         """Count the parts of the prompt that precede a mark."""
         before = sum(
-            block.parts for section in Section if section < mark.section for block in self.sketches(section)
+            block.parts for section in SECTIONS if section < mark.section for block in self.sketches(section)
         )
         for block in self.sketches(mark.section):
             if block.position <= mark.position:
@@ -58,16 +57,17 @@ class Fingerprint(Struct, gc=False):
 def take_fingerprint(draft: Draft) -> Fingerprint:
     return Fingerprint(
         draft.request.model,
-        tuple([b"".join(map(_record, draft.as_sent(section))) for section in Section]),
-        packed_identities(draft.blocks(Section.MESSAGES)),
+        tuple([b"".join([block.record for block in draft.as_sent(section)]) for section in SECTIONS]),
+        packed_identities(draft.dialogue()),
+        8 * (last_answer(draft.dialogue()) or 0),
         parameters_of(draft),
         marks_of(draft),
-        draft.form.options(draft.request.fields),
+        draft.options,
     )
 
 
 def packed_identities(blocks: list[Block]) -> bytes:
-    return array("Q", filter(None, map(_identity, blocks))).tobytes()
+    return struct.pack(f"{len(blocks)}Q", *[block.identity for block in blocks])
 
 
 def parameters_of(draft: Draft) -> dict[str, int]:
@@ -80,11 +80,11 @@ def parameters_of(draft: Draft) -> dict[str, int]:
 def marks_of(draft: Draft) -> tuple[Mark, ...]:
     marks = [
         Mark(section, position, *mark)
-        for section in Section
+        for section in SECTIONS
         for position, block in enumerate(draft.blocks(section))
         if block.marks
         for mark in block.marks
     ]
-    if draft.form.options(draft.request.fields).marks_end:
-        marks.append(Mark(Section.MESSAGES, len(draft.prompt.messages.blocks) - 1, _ALL_PARTS, 0))
+    if draft.options.marks_end:
+        marks.append(Mark(MESSAGES, len(draft.prompt.messages.blocks) - 1, _ALL_PARTS, 0))
     return tuple(marks)

@@ -19,6 +19,7 @@ OVERHEAD = 900  # bytes that a call takes besides its fingerprint
 class Call(Struct, kw_only=True, gc=False, eq=False):
     fingerprint: Fingerprint
     target: Target
+    account: int  # a digest of the credential
     rules: CacheRules
     usage: Usage
     reports_caching: bool
@@ -27,11 +28,18 @@ class Call(Struct, kw_only=True, gc=False, eq=False):
     sent: float
     number: int  # calls are numbered as they finish
     parent: int = 0  # the number of the call that it continues
+    twins: int = 0  # other conversations of the session that opened with the same call, and are yet to go on
     continued: bool = False
+    outdated: bool = False  # its conversation has since changed its model, tools or the like
 
     @property
     def weight(self) -> int:
         return self.fingerprint.weight + OVERHEAD
+
+    def is_set_up_like(self, other: "Call") -> bool:
+        ours, theirs = self.fingerprint, other.fingerprint
+        same_request = ours.records[:2] == theirs.records[:2] and ours.parameters == theirs.parameters
+        return same_request and self.shares_cache_with(other)
 
     def shares_cache_with(self, other: "Call") -> bool:
         return self.target.model == other.target.model and self.shares_channel_with(other)
@@ -57,14 +65,16 @@ class History:
     def add(self, session: str, call: Call, earlier: Call | None, draft: Draft | None) -> None:
         """Keep, of each line of conversation, its last call and the one before, from which it may branch."""
         self.finished = call.number
-        obsolete = 0
+        calls = self.calls(session)[1 - MAX_SESSION_CALLS :]
         if earlier is not None:
             self._drafts.discard(earlier.number)
             if earlier.fingerprint.dialogue == call.fingerprint.dialogue:
-                obsolete, call.parent = earlier.number, earlier.parent
+                call.parent = earlier.parent
+                call.twins = 0 if call.fingerprint.repeats or earlier.continued else earlier.twins + 1
+                calls = [other for other in calls if other is not earlier]
             else:
-                obsolete, call.parent, earlier.continued = earlier.parent, earlier.number, True
-        calls = [other for other in self.calls(session)[1 - MAX_SESSION_CALLS :] if other.number != obsolete]
+                _succeed(earlier, call)
+                calls = [other for other in calls if other.number != earlier.parent or not other.continued]
         calls.append(call)
         weight = sum([other.weight for other in calls])
         while weight > MAX_SESSION_BYTES and len(calls) > 1:
@@ -73,3 +83,12 @@ class History:
         if draft is not None:
             blocks = sum(map(len, call.fingerprint.records))
             self._drafts.put(call.number, draft, len(draft.request.body) + 12 * blocks + 2 * OVERHEAD)
+
+
+def _succeed(earlier: Call, call: Call) -> None:
+    if earlier.twins:
+        earlier.twins -= 1
+    else:
+        earlier.continued = True
+        earlier.outdated |= not call.is_set_up_like(earlier)
+    earlier.sent, call.parent = call.sent, earlier.number  # a hit renews what it read

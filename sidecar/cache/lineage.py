@@ -6,7 +6,7 @@ from operator import eq
 from sidecar.cache.blocks import Sketch
 from sidecar.cache.fingerprint import Fingerprint
 from sidecar.cache.history import Call
-from sidecar.wire.prompt_content import ANSWER, Section
+from sidecar.wire.prompt_content import ANSWER, MESSAGES, SYSTEM, TOOLS
 
 COMPACTED = 0.8  # a history that was cut to less than this share of its size was meant to be
 OTHER_PROMPT_BYTES = 256
@@ -19,11 +19,11 @@ def find_earlier(calls: list[Call], now: Fingerprint) -> Call | None:
     repeated = [call for call in reversed(calls) if now.dialogue.startswith(call.fingerprint.dialogue)]
     repeated.sort(key=lambda call: _closeness(call, now), reverse=True)
     parent = _first_of_same_agent(repeated, now)
-    if parent is not None and not parent.continued:
+    if parent is not None and not parent.continued and len(parent.fingerprint.dialogue) >= now.repeats:
         return parent
-    # The longest call that this one repeats has been continued already: by a sibling, or before an edit.
+    # This may be an edited copy of a call that it has more in common with than with any that it repeats.
     present = set(now.identities())
-    floor = len(parent.fingerprint.identities()) if parent else -1
+    floor = len(repeated[0].fingerprint.identities()) if repeated else -1
     overlaps = [
         (sum(map(present.__contains__, call.fingerprint.identities())), call) for call in reversed(calls)
     ]
@@ -55,8 +55,8 @@ def _is_other_agent(then: Fingerprint, now: Fingerprint) -> bool:
     """One thing that changed is a break. A side call differs in several at once."""
     if then.records[:2] == now.records[:2]:
         return False
-    old_tools, new_tools = ({tool.identity for tool in each.sketches(Section.TOOLS)} for each in (then, now))
-    old_system, new_system = then.sketches(Section.SYSTEM), now.sketches(Section.SYSTEM)
+    old_tools, new_tools = ({tool.identity for tool in each.sketches(TOOLS)} for each in (then, now))
+    old_system, new_system = then.sketches(SYSTEM), now.sketches(SYSTEM)
     if not _is_rewritten(old_system, new_system):
         return then.model != now.model and old_tools != new_tools and old_tools.isdisjoint(new_tools)
     small, large = sorted((_size(old_system), _size(new_system)))
@@ -79,14 +79,14 @@ def _is_edit(then: Fingerprint, now: Fingerprint, shared: int) -> bool:
     same = first_difference(old, new)
     if same in (len(old), len(new)):
         return False
-    before, after = then.sketches(Section.MESSAGES), now.sketches(Section.MESSAGES)
+    before, after = then.sketches(MESSAGES), now.sketches(MESSAGES)
     if same == len(old) - 1:  # only its last message differs: an edit if that was then answered
         answered = len(new) > len(old) and after[len(old)].traits & ANSWER != 0
         return answered and (same > 0 or before[0].resembles(after[0]))
     if len(new) <= len(old) and not any(block.traits & ANSWER for block in after):
         return False
     in_place = sum(map(eq, old[same:], new[same:]))
-    if len(new) >= len(old) and in_place and 2 * in_place + 1 >= len(old) - same:
+    if len(new) >= len(old) and in_place and 2 * in_place + (len(new) > len(old)) >= len(old) - same:
         return True
     moved = sum(map(set(new[same:]).__contains__, old[same:]))
     return moved > 0 and 2 * (same + moved) > len(old) and _size(after) >= COMPACTED * _size(before)

@@ -2,26 +2,20 @@
 
 from array import array
 from collections.abc import Collection
-from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
+from sidecar.cache.blocks import last_answer
 from sidecar.cache.draft import Draft
 from sidecar.cache.fingerprint import marks_of, packed_identities
-from sidecar.cache.sessions import last_answer
 from sidecar.cache.tables import Weighed
 from sidecar.wire.prompt import CacheRules
-from sidecar.wire.prompt_content import Section
+from sidecar.wire.prompt_content import MESSAGES, SYSTEM, TOOLS, Section
 from sidecar.wire.prompt_edits import with_key, with_marks, with_tools_moved
 from sidecar.wire.request import Request
 
 MAX_ORDER_BYTES = 8 * 2**20
 MAX_RETIRED_TOOLS = 1024  # that a session no longer sends, and whose places are kept
-
-
-class Repaired(NamedTuple):
-    request: Request
-    names: tuple[str, ...]
 
 
 class ToolOrders:
@@ -32,7 +26,7 @@ class ToolOrders:
 
     def arrange(self, session: str, draft: Draft) -> bool:
         """Set the draft's `tool_sources`. Return whether the client shuffled since its last call."""
-        tools = draft.blocks(Section.TOOLS)
+        tools = draft.blocks(TOOLS)
         if len(tools) < 2:
             return False
         order, last = self._orders.get(hash(session)) or (array("Q"), 0)
@@ -48,7 +42,10 @@ class ToolOrders:
         return sent != last and len(ranks) == len(present) == len(known)
 
 
-def repair(draft: Draft, rules: CacheRules, wanted: Collection[str], owner: str) -> Repaired:
+def repair(
+    draft: Draft, rules: CacheRules, wanted: Collection[str], owner: str
+) -> tuple[Request, tuple[str, ...]]:
+    """Return the request for a cache with these rules, and the names of the repairs that changed it."""
     request, form = draft.request, draft.form
     names = []
     if draft.tool_sources:
@@ -64,13 +61,13 @@ def repair(draft: Draft, rules: CacheRules, wanted: Collection[str], owner: str)
         if (keyed := with_key(request, form, key)) is not request:
             request = keyed
             names.append("cache_key")
-    return Repaired(request, tuple(names))
+    return request, tuple(names)
 
 
 def _exchangeable(draft: Draft) -> list[list[int]]:
     """Group the places of the tools by the kind of list that they are in. A mark keeps its place."""
     groups: dict[str | int, list[int]] = {}
-    tools = iter(enumerate(draft.blocks(Section.TOOLS)))
+    tools = iter(enumerate(draft.blocks(TOOLS)))
     for run in draft.prompt.tools:
         places = [place for _, (place, tool) in zip(run.blocks, tools, strict=False) if tool.identity]
         if run.start is not None:
@@ -80,11 +77,11 @@ def _exchangeable(draft: Draft) -> list[list[int]]:
 
 def _places_for_marks(draft: Draft) -> set[tuple[Section, int]]:
     """After what other conversations share, after what the last call sent, and after all."""
-    messages = draft.blocks(Section.MESSAGES)
-    shared = Section.SYSTEM if draft.blocks(Section.SYSTEM) else Section.TOOLS
+    messages = draft.blocks(MESSAGES)
+    shared = SYSTEM if draft.blocks(SYSTEM) else TOOLS
     places = {
         (shared, len(draft.blocks(shared)) - 1),
-        (Section.MESSAGES, (last_answer(messages) or len(messages) - 1) - 1),
-        (Section.MESSAGES, len(messages) - 1),
+        (MESSAGES, (last_answer(messages) or len(messages) - 1) - 1),
+        (MESSAGES, len(messages) - 1),
     }
     return {place for place in places if place[1] >= 0}

@@ -3,16 +3,25 @@
 from msgspec import Struct
 
 from sidecar.cache.advice import Adviser
+from sidecar.cache.changes import Finding, first_change
 from sidecar.cache.costs import Prices, extra_cost, with_more_read
-from sidecar.cache.culprits import excerpt, name_culprit
-from sidecar.cache.diagnosis import Change, Diagnosis, Finding
+from sidecar.cache.diagnosis import Diagnosis
 from sidecar.cache.draft import Draft
 from sidecar.cache.expectation import Expectations, is_break
+from sidecar.cache.fingerprint import Fingerprint, take_fingerprint
 from sidecar.cache.fixes import fix_for
 from sidecar.cache.history import Call, History
 from sidecar.cache.lineage import find_earlier
-from sidecar.core.record import BreakCause, CacheBreak, Excerpt
+from sidecar.core.record import CacheBreak
 from sidecar.core.usage import Metering, Usage
+
+
+class Comparison(Struct):
+    """All that is needed of a request's text, so that the text can be let go before the usage comes."""
+
+    fingerprint: Fingerprint
+    earlier: Call | None = None
+    change: Finding | None = None
 
 
 class Verdict(Struct):
@@ -30,61 +39,47 @@ class Reviewer:
         self._expectations = Expectations()
         self._adviser = Adviser()
 
-    def review(
-        self, session: str, call: Call, draft: Draft, metering: Metering, *, known: int, excerpts: bool
-    ) -> Verdict:
+    def compare(self, session: str, draft: Draft, *, known: int, excerpts: bool) -> Comparison:
         """`known` is how many calls had finished when this one began: it cannot continue a later one."""
-        calls = [other for other in self.history.calls(session) if other.number <= known]
+        now = take_fingerprint(draft)
+        calls = [call for call in self.history.calls(session) if call.number <= known]
         if draft.follows is None:
-            earlier = find_earlier(calls, call.fingerprint) if calls else None
+            earlier = find_earlier(calls, now) if calls else None
         else:
-            earlier = next((other for other in calls if other.answer_id == hash(draft.follows)), None)
-        self._expectations.learn(call, earlier)
-        verdict = Verdict(self._expectations.is_explicit(call))
+            earlier = next((call for call in calls if call.answer_id == hash(draft.follows)), None)
+        if earlier is None:
+            return Comparison(now)
+        old_draft = self.history.draft_of(earlier) if excerpts else None
+        return Comparison(now, earlier, first_change(earlier.fingerprint, now, draft, old_draft))
+
+    def judge(self, call: Call, comparison: Comparison, draft: Draft, metering: Metering) -> Verdict:
+        earlier, expectations = comparison.earlier, self._expectations
+        expectations.learn(call, earlier)
+        explicit = expectations.is_explicit(call)
         if metering.multi_step or metering.server_tools:
             call.usage = Usage()  # a sum over steps says nothing of one prompt
-        elif earlier is None:
-            verdict.cacheable, verdict.advice = self._adviser.on_first_call(call, explicit=verdict.explicit)
-        else:
-            self._compare(verdict, earlier, call, draft, metering, excerpts=excerpts)
-        self.history.add(session, call, earlier, draft if excerpts else None)
-        return verdict
+            return Verdict(explicit)
+        if earlier is None:
+            return Verdict(explicit, 0, *self._adviser.on_first_call(call, explicit=explicit))
+        left = expectations.left(earlier, call)
+        cacheable = min(left, call.usage.prompt)
+        if not is_break(left, call.usage.cache_read):
+            could_read, advice = self._adviser.on_later_call(call, earlier, explicit=explicit)
+            return Verdict(explicit, left, max(cacheable, could_read), advice)
+        diagnosis = Diagnosis(earlier, call, draft, explicit=expectations.is_explicit(earlier))
+        if finding := diagnosis.find(comparison.change):
+            return Verdict(explicit, left, cacheable, cache_break=self._break(finding, left, call, metering))
+        return Verdict(explicit, left)
 
-    def _compare(
-        self, verdict: Verdict, earlier: Call, call: Call, draft: Draft, metering: Metering, *, excerpts: bool
-    ) -> None:
+    def _break(self, finding: Finding, left: int, call: Call, metering: Metering) -> CacheBreak:
         usage = call.usage
-        verdict.left = self._expectations.left(earlier, call)
-        if not is_break(verdict.left, usage.cache_read):
-            could_read, verdict.advice = self._adviser.on_later_call(call, earlier, explicit=verdict.explicit)
-            verdict.cacheable = max(could_read, min(verdict.left, usage.prompt))
-            return
-        finding = Diagnosis(earlier, call, draft, explicit=self._expectations.is_explicit(earlier)).find()
-        if finding is None:
-            return
-        tokens = verdict.left - usage.cache_read
-        culprit = finding.culprit or _culprit(finding, draft)
-        verdict.cacheable = min(verdict.left, usage.prompt)
-        verdict.cache_break = CacheBreak(
+        tokens = left - usage.cache_read
+        return CacheBreak(
             cause=finding.cause,
             where=finding.where,
             tokens=tokens,
             cost_usd=extra_cost(self._prices, call.target, metering, usage, with_more_read(usage, tokens)),
-            fix=fix_for(finding.cause, culprit, finding.where),
-            culprit=culprit,
-            excerpt=_excerpt(finding.change, self.history.draft_of(earlier), draft) if excerpts else None,
+            fix=fix_for(finding.cause, finding.culprit, finding.where),
+            culprit=finding.culprit,
+            excerpt=finding.excerpt,
         )
-
-
-def _culprit(finding: Finding, draft: Draft) -> str | None:
-    change = finding.change
-    if finding.cause is BreakCause.TOOL_ORDER or not (change and change.before and change.after):
-        return None
-    return name_culprit(change.before, change.after, draft.text(change.section, change.after.position))
-
-
-def _excerpt(change: Change | None, old: Draft | None, new: Draft) -> Excerpt | None:
-    if change is None or old is None:
-        return None
-    sides = ((old, change.before), (new, change.after))
-    return excerpt(*(draft.text(change.section, block.position) if block else "" for draft, block in sides))

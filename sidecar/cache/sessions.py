@@ -9,15 +9,15 @@ import random
 from collections import deque
 from collections.abc import Sequence
 from itertools import accumulate
+from operator import eq
 
 from msgspec import Struct
-from xxhash import xxh3_64_intdigest as digest
 
-from sidecar.cache.blocks import Block, sketches
+from sidecar.cache.blocks import Block, last_answer, sketches
 from sidecar.cache.draft import Draft
 from sidecar.cache.tables import Weighed
 from sidecar.core.bounded import Recent
-from sidecar.wire.prompt_content import ANSWER, Section
+from sidecar.wire.prompt_content import SYSTEM, TOOLS
 
 MAX_CONVERSATIONS = 12_000
 MAX_TRACES = 3 * MAX_CONVERSATIONS
@@ -30,7 +30,7 @@ class Tip(Struct, gc=False, eq=False):
 
     session: str
     key: int  # the sum of its messages' identities
-    preamble: int  # a digest of its model, tools and system prompt
+    preamble: tuple[int, ...]  # digests of its model, tools and system prompt
     seen: float
     failed: bool = False
     passed: bool = False
@@ -43,16 +43,19 @@ class Sessions:
         self._openers: deque[tuple[Tip, Block]] = deque(maxlen=64)
 
     def enter(self, draft: Draft, now: float) -> Tip:
-        blocks = [block for block in draft.blocks(Section.MESSAGES) if block.identity]
+        blocks = draft.dialogue()
         sums = [0, *accumulate([block.identity for block in blocks])]
         tip = Tip("", sums[-1], _preamble(draft), now)
-        known = (
-            self._recognise(tip, blocks, sums)
-            if draft.follows is None
-            else self._traced(hash(draft.follows), 0)
-        )
+        alike = self._tips.get(tip.key) or []
+        if draft.follows is not None:
+            known = self._traced(hash(draft.follows), 0)
+        elif alike and alike[-1].failed:
+            known = alike.pop().session
+        else:
+            known = self._recognise(tip, blocks, sums) if len(blocks) > 1 else None
         tip.session = known or f"auto-{random.getrandbits(64):016x}"
-        alike = [*(self._tips.get(tip.key) or ())[1 - MAX_ALIKE :], tip]
+        alike.append(tip)
+        del alike[:-MAX_ALIKE]
         self._tips.put(tip.key, alike, len(alike))
         if len(blocks) > 1:
             # Unrelated first calls may share examples, so only an answer to such a call ties another to it.
@@ -67,9 +70,6 @@ class Sessions:
         self._traces.put(hash(answer_id), (session, 0))
 
     def _recognise(self, tip: Tip, blocks: list[Block], sums: list[int]) -> str | None:
-        same = self._tips.get(tip.key)
-        if same and same[-1].failed:
-            return self._pass(same[-1])
         answer = last_answer(blocks)
         if answer and (parents := self._tips.get(sums[answer])):
             return self._pass(_likeliest(parents, tip))
@@ -94,29 +94,21 @@ class Sessions:
 
     def _pass(self, tip: Tip) -> str:
         tip.passed = True
-        if others := [other for other in self._tips.get(tip.key) or () if other is not tip]:
-            self._tips.put(tip.key, others, len(others))
-        else:
+        alike = self._tips.get(tip.key) or []
+        if tip in alike:
+            alike.remove(tip)
+        if not alike:
             self._tips.discard(tip.key)
         return tip.session
 
 
-def _preamble(draft: Draft) -> int:
-    total = hash(draft.request.model)
-    for run in draft.prompt.tools + draft.prompt.system:
-        total += sum(map(digest, run.blocks))
-    return total
-
-
-def last_answer(blocks: list[Block]) -> int | None:
-    """Return the index at which the model's last answer begins."""
-    start = None
-    for index in range(len(blocks) - 1, -1, -1):
-        if blocks[index].traits & ANSWER:
-            start = index
-        elif start is not None:
-            break
-    return start
+def _preamble(draft: Draft) -> tuple[int, ...]:
+    tools = system = 0
+    for block in draft.blocks(TOOLS):
+        tools += block.identity
+    for block in draft.blocks(SYSTEM):
+        system += block.identity
+    return hash(draft.request.model), tools, system
 
 
 def _tail_keys(blocks: list[Block], depth: int) -> tuple[int, ...]:
@@ -129,5 +121,8 @@ def _tail_keys(blocks: list[Block], depth: int) -> tuple[int, ...]:
 
 def _likeliest(parents: Sequence[Tip], tip: Tip) -> Tip:
     """Among conversations that are so far the same, the one that has waited longest goes on first."""
-    parents = [parent for parent in parents if parent.preamble == tip.preamble] or parents
+    if len(parents) > 1:
+        likeness = [sum(map(eq, parent.preamble, tip.preamble)) for parent in parents]
+        best = max(likeness)
+        parents = [parent for parent, score in zip(parents, likeness, strict=True) if score == best]
     return next((parent for parent in parents if tip.seen - parent.seen < LIVELY), parents[-1])

@@ -47,7 +47,8 @@ class SplitPrompt(Struct, gc=False):
         return (self.tools, self.system, [self.messages])[section]
 
     def blocks(self, section: Section) -> list[Raw]:
-        return [block for run in self.runs(section) for block in run.blocks]
+        runs = self.runs(section)
+        return runs[0].blocks if len(runs) == 1 else [block for run in runs for block in run.blocks]
 
     def place(self, section: Section, index: int) -> str:
         """Return the path of a section's block or, past the last, of the gap that a block has left."""
@@ -85,6 +86,7 @@ class PromptFormat(ABC):
     """`rules` is asked of the provider's API; everything else of the client's. No method raises."""
 
     parameters: tuple[tuple[str, ...], ...] = ()  # those that are part of the cached prefix
+    option_fields: tuple[str, ...] = ()  # those that `options` reads
     key_field: str | None = None  # names the cache that a call should reach
     stores_answers: bool = False  # so that a later request can follow one by its id
 

@@ -30,6 +30,9 @@ class Section(IntEnum):
     MESSAGES = 2
 
 
+SECTIONS = TOOLS, SYSTEM, MESSAGES = tuple(Section)  # quicker to reach than through the class
+
+
 class Content(Struct, gc=False):
     """A block without parts is not in the prompt, though it may be a mark or hidden thinking."""
 
@@ -95,14 +98,14 @@ def read_block(raw: Raw, section: Section, read_message: Callable[[dict[str, Any
         return Content([raw])
     try:
         if not isinstance(value, dict):
-            content = spoken("user" if section is Section.MESSAGES else "", value)
-        elif section is Section.MESSAGES or "role" in value:
+            content = spoken("user" if section is MESSAGES else "", value)
+        elif section is MESSAGES or "role" in value:
             content = read_message(value)
         else:
-            content = _tool(value) if section is Section.TOOLS else spoken("", [value])
+            content = _tool(value) if section is TOOLS else spoken("", [value])
     except RecursionError:
         return Content([raw])
-    if section is Section.SYSTEM and content.parts:
+    if section is SYSTEM and content.parts:
         content.parts[0] = _without_billing_header(content.parts[0])
         content.parts = [part for part in content.parts if part != ""]
     return content

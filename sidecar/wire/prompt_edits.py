@@ -9,7 +9,7 @@ from msgspec import Raw
 from sidecar.wire.members import Fields
 from sidecar.wire.parsing import with_fields
 from sidecar.wire.prompt import Path, PromptFormat, SplitPrompt, members, run_at
-from sidecar.wire.prompt_content import Section
+from sidecar.wire.prompt_content import TOOLS, Section
 from sidecar.wire.request import Request
 from sidecar.wire.values import UNREADABLE
 
@@ -19,9 +19,9 @@ Edits = dict[Path, dict[int, list[Raw]]]
 
 def with_tools_moved(request: Request, prompt: SplitPrompt, sources: Mapping[int, int]) -> Request:
     """Give each place among the tools the tool from `sources[place]`. Marks stay where they were."""
-    tools = prompt.blocks(Section.TOOLS)
+    tools = prompt.blocks(TOOLS)
     moved = {place: [_with_mark_of(tools[source], tools[place])] for place, source in sources.items()}
-    return _with_blocks(request, prompt, {Section.TOOLS: moved})
+    return _with_blocks(request, prompt, {TOOLS: moved})
 
 
 def with_marks(

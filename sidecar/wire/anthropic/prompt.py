@@ -13,7 +13,13 @@ from sidecar.wire.prompt import (
     run_at,
     runs_of,
 )
-from sidecar.wire.prompt_content import Content, Section, lifetime_of, spoken
+from sidecar.wire.prompt_content import (
+    MESSAGES,
+    Content,
+    Section,
+    lifetime_of,
+    spoken,
+)
 
 _MINIMUMS = ((re.compile(r"(haiku|opus)-4[-.][56]"), 4096), (re.compile("haiku"), 2048))
 _MARK = {"cache_control": {"type": "ephemeral"}}
@@ -21,6 +27,7 @@ _UNMARKABLE = ("thinking", "redacted_thinking")
 
 
 class AnthropicPrompt(PromptFormat):
+    option_fields = ("cache_control", "context_management")
     parameters = (
         *(("tool_choice",), ("thinking",), ("output_config",), ("output_format",)),
         *(("speed",), ("inference_geo",), ("mcp_servers",)),
@@ -44,7 +51,7 @@ class AnthropicPrompt(PromptFormat):
         )
 
     def marked(self, block: Any, section: Section) -> list[Any] | None:
-        if isinstance(block, dict) and section is Section.MESSAGES:
+        if isinstance(block, dict) and section is MESSAGES:
             return with_marked_content(block)
         if isinstance(block, dict) and block.get("defer_loading"):
             return None

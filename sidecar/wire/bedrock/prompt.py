@@ -8,7 +8,7 @@ from sidecar.catalog.target import Target
 from sidecar.wire.anthropic.prompt import claude_rules
 from sidecar.wire.members import Fields
 from sidecar.wire.prompt import CacheRules, PromptFormat, SplitPrompt, raw_at, run_at, runs_of
-from sidecar.wire.prompt_content import Content, Section, spoken
+from sidecar.wire.prompt_content import SYSTEM, Content, Section, spoken
 
 _TOOLS = ("toolConfig", "tools")
 _MARK = {"cachePoint": {"type": "default"}}
@@ -32,7 +32,7 @@ class BedrockPrompt(PromptFormat):
         return replace(claude_rules(model, genuine=True), takes_marks=caches)
 
     def marked(self, block: Any, section: Section) -> list[Any] | None:
-        if section is Section.SYSTEM:
+        if section is SYSTEM:
             return [block, _MARK]
         parts = block.get("content") if isinstance(block, dict) else None
         if not (isinstance(parts, list) and parts and isinstance(parts[-1], dict)):

@@ -36,6 +36,13 @@ class OpenAIPrompt(PromptFormat):
     """What Chat Completions and Responses have in common."""
 
     key_field = "prompt_cache_key"
+    option_fields = (
+        "prompt_cache_options",
+        "prompt_cache_retention",
+        "cache_control",
+        "context_management",
+        "truncation",
+    )
     parameters: tuple[tuple[str, ...], ...] = (
         *(("prompt_cache_key",), ("service_tier",), ("tool_choice",), ("parallel_tool_calls",)),
         *(("reasoning",), ("prompt_cache_options", "mode")),

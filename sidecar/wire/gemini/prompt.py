@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from sidecar.catalog.target import Target
-from sidecar.wire.members import Fields
+from sidecar.wire.members import Fields, lookup
 from sidecar.wire.prompt import (
     CacheOptions,
     CacheRules,
@@ -19,10 +19,10 @@ from sidecar.wire.prompt import (
 from sidecar.wire.prompt_content import THINKING, Content, spoken
 
 _WITHOUT_CACHE = re.compile(r"gemma|gemini-(1\.|2\.0)|image|tts")
-_NAMED_CACHE = ("cachedContent", "cached_content")
 
 
 class GeminiPrompt(PromptFormat):
+    option_fields = ("cachedContent", "cached_content")
     parameters = (
         *(("cachedContent",), ("toolConfig",), ("generationConfig", "thinkingConfig")),
         *(("generationConfig", "responseSchema"), ("generationConfig", "responseJsonSchema")),
@@ -57,7 +57,7 @@ class GeminiPrompt(PromptFormat):
         return CacheRules(minimum=2048 if "2.5" in target.model else 4096)
 
     def options(self, fields: Fields) -> CacheOptions:
-        named = any(name in fields for name in _NAMED_CACHE)
+        named = bool(lookup(fields, ("cachedContent",), ("cached_content",)))
         return CacheOptions(explicit=named, lifetime=3600 if named else None)
 
 
