@@ -23,5 +23,10 @@ class Caching:
             return await self._inner(call)
         finally:
             last = call.attempts[-1] if call.attempts else None
-            target, metering = (last.candidate.target, last.metering) if last else (None, None)
-            call.cache_break, call.cache_report = turn.finish(target, metering)
+            if last is None:
+                turn.finish(None, None)
+            else:
+                account = hash(last.secret or call.own_key)
+                call.cache_break, call.cache_report = turn.finish(
+                    last.candidate.target, last.metering, account
+                )

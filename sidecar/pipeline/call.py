@@ -152,6 +152,8 @@ class Call:
         self.held_bytes = 0
         self.request = replace(self.request, body=b"", fields={})
         self.compressed_body = None
+        if self.turn is not None:
+            self.turn.let_go_of_request()
         for attempt in self.attempts:
             attempt.candidate.outbound.body = b""
 

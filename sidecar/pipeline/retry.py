@@ -50,9 +50,18 @@ class Retry:
     async def __call__(self, call: Call, candidate: Candidate) -> Setback | None:
         call.retries_spent = False
         setback, domain = await self._try(call, candidate)
-        if setback is None or domain is None or call.committed:
+        if setback is None or call.committed:
             return setback
-        return await self._recover(call, candidate, setback, domain)
+        settings = call.snapshot.config.retry
+        is_foreground = call.metered and call.caller.priority is Priority.FOREGROUND
+        recovery = Recovery(
+            settings,
+            deadline=call.wait_limit(settings.foreground_deadline, call.arrived),
+            last_resort=is_foreground and candidate.is_last(),
+        )
+        setback = await self._recover(call, candidate, recovery, setback, domain)
+        call.retries_spent = setback is not None and (recovery.spent or call.lost_answers >= MAX_LOST_ANSWERS)
+        return setback
 
     async def _try(self, call: Call, candidate: Candidate) -> tuple[Setback | None, Domain | None]:
         try:
@@ -65,24 +74,18 @@ class Retry:
         return setback, attempt.domain
 
     async def _recover(
-        self, call: Call, candidate: Candidate, first: Setback, domain: Domain
+        self,
+        call: Call,
+        candidate: Candidate,
+        recovery: Recovery,
+        setback: Setback | None,
+        domain: Domain | None,
     ) -> Setback | None:
-        """tenacity costs as much as the rest of a small call, so it is entered only after a failure."""
-        from tenacity import AsyncRetrying
-
-        settings = call.snapshot.config.retry
-        recovery = Recovery(
-            settings,
-            deadline=call.wait_limit(settings.foreground_deadline, call.arrived),
-            last_resort=call.metered and call.caller.priority is Priority.FOREGROUND and candidate.is_last(),
-        )
-        setback: Setback | None = first
-        delay: float | None = None
-
-        def wants_another(_: object) -> bool:
-            nonlocal delay
-            delay = None if setback is None else self._next_delay(call, candidate, recovery, setback)
-            return delay is not None
+        """tenacity costs as much as the rest of a small call, so it is entered only for a retry."""
+        delay = self._next_delay(call, candidate, recovery, setback)
+        if delay is None:
+            return setback
+        from tenacity import AsyncRetrying, retry_if_result
 
         async def pause(seconds: float) -> None:
             if is_circuit_open(setback):
@@ -90,16 +93,20 @@ class Retry:
             else:
                 await sleep_until(monotonic() + seconds)
 
-        async for turn in AsyncRetrying(retry=wants_another, wait=lambda _: delay or 0, sleep=pause):
-            if turn.retry_state.attempt_number > 1:
-                setback, _ = await self._try(call, candidate)
-        call.retries_spent = setback is not None and (recovery.spent or call.lost_answers >= MAX_LOST_ANSWERS)
+        async def try_again() -> bool:
+            nonlocal setback, domain, delay
+            setback, domain = await self._try(call, candidate)
+            delay = self._next_delay(call, candidate, recovery, setback)
+            return delay is not None
+
+        await pause(delay)
+        await AsyncRetrying(retry=retry_if_result(bool), wait=lambda _: delay or 0, sleep=pause)(try_again)
         return setback
 
     def _next_delay(
-        self, call: Call, candidate: Candidate, recovery: Recovery, setback: Setback
+        self, call: Call, candidate: Candidate, recovery: Recovery, setback: Setback | None
     ) -> float | None:
-        if not may_repeat(call, setback):
+        if setback is None or not may_repeat(call, setback):
             return None
         has_answered = candidate.target.channel.base_url in self._answered
         delay = recovery.next_delay(setback, monotonic(), has_answered=has_answered)

@@ -50,13 +50,17 @@ class Transport:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()
-        for path in {self._environ[name] for name in CA_VARIABLES if self._environ.get(name)}:
-            try:
-                context.load_verify_locations(path)
-            except OSError as error:
-                log.warning("The certificates in %s cannot be used: %s", path, error)
-        return context
+        return tls_context(self._environ)
+
+
+def tls_context(environ: Mapping[str, str]) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    for path in {environ[name] for name in CA_VARIABLES if environ.get(name)}:
+        try:
+            context.load_verify_locations(path)
+        except OSError as error:
+            log.warning("The certificates in %s cannot be used: %s", path, error)
+    return context
 
 
 def failure_of(error: BaseException, server: str | None, *, sent: bool) -> Failure:
