@@ -25,7 +25,7 @@ MAX_RUNNING = 1000
 CIRCUIT_NEWS = {
     "open": ("circuit open: calls skip this model", "red"),
     "half_open": ("circuit half open: one call probes it", "yellow"),
-    "closed": ("circuit closed: it is back", "green"),
+    "closed": ("circuit closed: calls flow again", "green"),
 }
 
 
@@ -70,7 +70,7 @@ class Feed:
         return None
 
     def _result(self, record: CallRecord) -> Text:
-        usage = record.usage
+        usage = record.attempts[-1].usage if record.attempts else None
         if record.outcome is not Outcome.OK or usage is None:
             return text(f"✗ {record.outcome} {_words(record.error or '')}", "red")
         figures = f"{tokens(usage.prompt):>5} in {share(usage.cache_read, usage.prompt):>4} cached"

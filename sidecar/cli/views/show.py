@@ -1,0 +1,63 @@
+"""The demo as its user sees it: where to look, the commentary, and the bill."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator
+
+import msgspec
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from sidecar.app import Options, Sidecar
+from sidecar.cli.views.bill import bill
+from sidecar.cli.views.feed import Feed
+from sidecar.cli.views.pieces import headline
+from sidecar.cli.views.remote import AnyEvent
+from sidecar.demo.stage import set_stage
+from sidecar.demo.story import Story
+
+INVITATION = "None of that money was real. To see your own agent's bill: "
+
+
+async def show(options: Options, token: str | None, duration: float, console: Console) -> None:
+    loop, stop, feed = asyncio.get_running_loop(), asyncio.Event(), Feed(console)
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(signal_number, stop.set)
+    async with set_stage(options, token) as (sidecar, provider, http):
+        if duration:
+            loop.call_later(duration, stop.set)
+        page = f"{sidecar.url}/ui" + ("?key=$SIDECAR_TOKEN" if token else "")
+        console.print(_welcome(sidecar, page, duration))
+        story = asyncio.create_task(Story(provider, http, feed.heading, stop).play())
+        story.add_done_callback(lambda _: sidecar.telemetry.events.close())
+        with sidecar.telemetry.events.subscribe() as frames:
+            await _follow(frames, feed, page, console)
+        stop.set()
+        await story
+    console.print(
+        "", bill(feed.ledger), "", Text.assemble(INVITATION, ("sidecar run -- claude", "bold")), sep="\n"
+    )
+
+
+def _welcome(sidecar: Sidecar, page: str, duration: float) -> Text:
+    ending = f"It ends after {duration} s." if duration else "Ctrl-C ends it, and shows the bill."
+    return Text.assemble(
+        ("sidecar demo", "bold blue"),
+        ": a real sidecar between simulated agents and a fake provider.\n\n",
+        *("  Live page  ", (page, "underline"), "\n"),
+        *("  Metrics    ", (f"{sidecar.ops_url}/metrics", "underline"), "\n"),
+        f"  Terminal   sidecar top --url {sidecar.url}\n\n",
+        (ending, "dim"),
+    )
+
+
+async def _follow(frames: AsyncIterator[bytes], feed: Feed, page: str, console: Console) -> None:
+    """In a terminal, the totals and the page's address stay in view below the lines."""
+    with Live(console=console, auto_refresh=False, transient=True) as footer:
+        async for batch in frames:
+            for frame in batch.split(b"\n\n")[:-1]:
+                feed.show(msgspec.json.decode(frame.removeprefix(b"data:"), type=AnyEvent))
+            footer.update(
+                Text("\n") + headline(feed.ledger.total()) + Text(f" · {page}", "dim"), refresh=True
+            )
