@@ -7,14 +7,13 @@ from typing import Any
 import click
 
 from sidecar.cli.options import config_errors
-
-PORT = click.IntRange(0, 65535)
+from sidecar.cli.serve import PORT
 
 
 @click.command("demo")
 @click.option(
     "--duration",
-    type=click.IntRange(0, 10**9),
+    type=click.FloatRange(0, 1e9),
     metavar="SECONDS",
     help="End after this long; 0 is never. Default: never in a terminal, else after one round of the scenes.",
 )
@@ -23,7 +22,7 @@ PORT = click.IntRange(0, 65535)
 @click.option("--ops-host", default="127.0.0.1", show_default=True, help="Safe to expose.")
 @click.option("--ops-port", type=PORT, help="For /metrics. Default: 9464, or any if that is taken.")
 @click.option("--log", metavar="FILE", help="Append a JSON line for each call; - is standard output.")
-def command(duration: int | None, port: int | None, ops_port: int | None, **others: Any) -> None:
+def command(duration: float | None, port: int | None, ops_port: int | None, **others: Any) -> None:
     """Watch simulated agents live through retries, a queue, an outage and a cache break.
 
     It needs no key and no network, and reads none of your settings.

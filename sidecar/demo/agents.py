@@ -28,6 +28,9 @@ def now() -> str:
     return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
+STARTED = now()
+
+
 @dataclass
 class Agent:
     name: str
@@ -37,7 +40,7 @@ class Agent:
     owner: str | None = None
     task: int = 1
     turns_left: int = TURNS_PER_TASK
-    time: str = field(default_factory=now)  # as its system prompt tells it
+    time: str = STARTED  # as its system prompt tells it
     watches_the_clock: bool = False
     history: list[str] = field(default_factory=list)  # the user's and the model's turns, alternating
 

@@ -5,15 +5,17 @@ import json
 import re
 import signal
 import socket
+import subprocess
 import sys
-from asyncio.subprocess import PIPE
 from contextlib import suppress
+from subprocess import PIPE
 
 import pytest
 from click.testing import CliRunner
 
 from sidecar.cli import demo as demo_cli
 
+COMMAND = (sys.executable, "-m", "sidecar", "demo")
 FREE_PORTS = ("--port=0", "--ops-port=0")
 
 
@@ -37,7 +39,7 @@ async def demo():
     processes = []
 
     async def demo(*arguments, **environ):
-        command = (sys.executable, "-m", "sidecar", "demo", *arguments)
+        command = (*COMMAND, *arguments)
         processes.append(
             await asyncio.create_subprocess_exec(*command, stdout=PIPE, stderr=PIPE, env=environ)
         )
@@ -87,6 +89,14 @@ async def test_records_on_standard_output_add_up_to_the_bill(demo):
     assert {record["outcome"] for record in records} == {"ok"}
     assert len(records) == int(calls)
     assert sum(record["cost_usd"] for record in records) == pytest.approx(float(dollars), abs=0.005)
+
+
+def test_it_ends_quietly_when_its_reader_leaves():
+    with subprocess.Popen([*COMMAND, *FREE_PORTS, "--duration=0"], stdout=PIPE, stderr=PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+
+        assert process.stderr.read() == b""
 
 
 def test_a_default_port_gives_way_but_a_chosen_one_does_not():

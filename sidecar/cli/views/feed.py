@@ -33,12 +33,13 @@ class Feed:
     def __init__(self, console: Console) -> None:
         self.ledger = Ledger()
         self._console = console
+        self._heading: Text | None = None
         self._started = time.monotonic()
         self._agents: Recent[str, str] = Recent(MAX_RUNNING)
 
     def heading(self, title: str, sentence: str) -> None:
-        self._console.print()
-        self._console.print(Text.assemble((f"{title}. ", "bold cyan"), (sentence, "cyan")))
+        """It waits for the next line, so that only the caller of `show` can meet a closed pipe."""
+        self._heading = Text.assemble((f"\n{title}. ", "bold cyan"), (sentence, "cyan"))
 
     def show(self, event: Event) -> None:
         if isinstance(event, Queued | Admitted):
@@ -47,6 +48,9 @@ class Feed:
             self._agents.put(event.call_id, event.record.agent)
             self.ledger.add(event.record)
         if news := self._news(event):
+            if self._heading:
+                self._console.print(self._heading)
+                self._heading = None
             minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
             agent = self._agents.get(event.call_id, "")
             clock = Text(f"{minutes}:{seconds:02} ", "dim")

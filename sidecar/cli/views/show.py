@@ -25,23 +25,25 @@ async def show(options: Options, token: str | None, duration: float, console: Co
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(signal_number, stop.set)
     async with set_stage(options, token) as (sidecar, provider, http):
-        if duration:
+        if duration > 0:
             loop.call_later(duration, stop.set)
         page = f"{sidecar.url}/ui" + ("?key=$SIDECAR_TOKEN" if token else "")
         console.print(_welcome(sidecar, page, duration))
         story = asyncio.create_task(Story(provider, http, feed.heading, stop).play())
         story.add_done_callback(lambda _: sidecar.telemetry.events.close())
-        with sidecar.telemetry.events.subscribe() as frames:
-            await _follow(frames, feed, page, console)
-        stop.set()
-        await story
+        try:
+            with sidecar.telemetry.events.subscribe() as frames:
+                await _follow(frames, feed, page, console)
+        finally:
+            stop.set()
+            await story
     console.print(
         "", bill(feed.ledger), "", Text.assemble(INVITATION, ("sidecar run -- claude", "bold")), sep="\n"
     )
 
 
 def _welcome(sidecar: Sidecar, page: str, duration: float) -> Text:
-    ending = f"It ends after {duration} s." if duration else "Ctrl-C ends it, and shows the bill."
+    ending = f"It ends after {duration:g} s." if duration > 0 else "Ctrl-C ends it, and shows the bill."
     return Text.assemble(
         ("sidecar demo", "bold blue"),
         ": a real sidecar between simulated agents and a fake provider.\n\n",
