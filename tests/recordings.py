@@ -12,6 +12,8 @@ import pytest
 
 from sidecar.core.usage import Usage
 
+ERRORS_IN_STREAMS = {f"openai-chat-{number}" for number in ("052", "062", "065", "181")}
+
 
 @dataclass(frozen=True)
 class Recording:

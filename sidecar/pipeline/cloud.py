@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 from urllib.parse import urlsplit
 
 from multidict import CIMultiDict
@@ -104,7 +105,7 @@ def _google() -> Source:
     import google.auth
     from google.auth.transport.requests import Request
 
-    credentials, _ = google.auth.default(_GOOGLE_SCOPES)
+    credentials: Any = google.auth.default(_GOOGLE_SCOPES)[0]
     transport = partial(Request(), timeout=PATIENCE)
 
     def source() -> Signer:

@@ -4,10 +4,9 @@ from sidecar.core.api import Operation
 from sidecar.core.failure import FailureKind
 from sidecar.wire.failures import classify
 from sidecar.wire.prepare import prepare
-from tests.recordings import in_pieces, recordings
+from tests.recordings import ERRORS_IN_STREAMS, in_pieces, recordings
 from tests.wire.support import RESPONSES, read, request_to, target_at
 
-ERRORS_IN_STREAMS = {f"openai-chat-{number}" for number in ("052", "062", "065", "181")}
 NOT_THE_CLIENTS_FAULT = {
     FailureKind.BAD_CREDENTIAL: """anthropic-006 bedrock-007 gemini-004 openai-chat-002 openai-chat-033
         openai-chat-079 openai-chat-110 openai-chat-162 openai-chat-199 openai-responses-030
