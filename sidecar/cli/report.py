@@ -28,14 +28,11 @@ BIG_LOG_BYTES = 20_000_000
 RECORDS_PER_UPDATE = 10_000
 
 
-class Dollars(click.ParamType[float]):
-    name = "usd"
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        with suppress(ValueError):
-            if 0 <= (amount := float(value.strip().removeprefix("$"))) < math.inf:
-                return amount
-        self.fail(f"{value!r} is not an amount in dollars, such as 2.50.", param, ctx)
+def dollars(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (amount := float(text.strip().removeprefix("$"))) < math.inf:
+            return amount
+    raise ValueError(f"{text!r} is not an amount in dollars, such as 2.50.")
 
 
 @click.command("report")
@@ -48,7 +45,10 @@ class Dollars(click.ParamType[float]):
 )
 @click.option("--fail-on-cache-break", is_flag=True, help="Exit 1 if the prompt cache broke.")
 @click.option(
-    "--max-cost", type=Dollars(), help="Exit 1 if the calls cost more, or if their cost is unknown."
+    "--max-cost",
+    type=dollars,
+    metavar="USD",
+    help="Exit 1 if the calls cost more, or if their cost is unknown.",
 )
 def command(
     logs: tuple[Path, ...],

@@ -43,5 +43,6 @@ if __name__ == "__main__":
             write_log(path, records, turns)
             wall, cpu, megabytes = measure(path)
             print(
-                f"{records:>9,} records, {turns:>2} a session: {wall:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB"
+                f"{records:,} records, {turns} a session:",
+                f"{wall:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB",
             )

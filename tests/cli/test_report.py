@@ -129,3 +129,9 @@ def test_a_log_that_cannot_be_read_is_named(log, tmp_path):
 
 def test_hostile_names_stay_text(log):
     assert_harmless(report(log([hostile_record()])).stdout)
+
+
+def test_an_output_that_is_not_utf_8_gets_the_figures_all_the_same(log):
+    result = CliRunner(charset="ascii").invoke(main, ["report", log(RECORDS)], catch_exceptions=False)
+
+    assert "$0.70 for 4 calls" in result.stdout

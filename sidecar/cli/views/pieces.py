@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from io import TextIOWrapper
 from itertools import takewhile
 
 from rich.console import Console, RenderableType
@@ -20,6 +21,8 @@ UNWRAPPED = 200  # columns, where the output is a file or a pipe
 
 def open_console(*, stderr: bool = False) -> Console:
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if isinstance(console.file, TextIOWrapper):
+        console.file.reconfigure(errors="replace")  # not every locale can spell every name
     if not console.is_terminal:
         console.width = UNWRAPPED
     return console

@@ -9,12 +9,13 @@ from tests.cli.views.samples import HOSTILE, assert_harmless, hostile_record, sh
 from tests.telemetry.samples import BREAK, domain, record
 
 CALL = ("call-1", "anthropic", "claude")
+SPEND = Spend(calls=3, cost_usd=1.5, prompt_tokens=100, cache_read_tokens=80)
 
 
 def frame(*, running=(), finished=(), domains=(), queued=None, version="1"):
     status = Status(
         draining=False, in_flight=2, held_bytes=0, queued=queued or {}, domains=list(domains),
-        version=version, uptime=5, spend=Spend(calls=3, cost_usd=1.5, prompt_tokens=100, cache_read_tokens=80),
+        version=version, uptime=5, spend=SPEND,
     )  # fmt: skip
     return Frame("http://127.0.0.1:1", status, list(running), list(finished), now=10)
 
