@@ -21,10 +21,12 @@ from sidecar.wire.translation.schemas import claude_strict
 from sidecar.wire.translation.seals import Seal
 from sidecar.wire.values import Json
 
-MAX_STOP_SEQUENCES = 16
-
 _MEDIA_TYPES = frozenset({"image/jpeg", "image/png", "image/gif", "image/webp", "application/pdf"})
 _MAX_STRICT_TOOLS = 20
+
+
+def max_stop_sequences(target: Target) -> int:
+    return 16
 
 
 def encode_request(prompt: Prompt, target: Target) -> Json:

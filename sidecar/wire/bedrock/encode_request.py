@@ -31,10 +31,13 @@ from sidecar.wire.translation.schemas import claude_strict
 from sidecar.wire.translation.seals import Seal
 from sidecar.wire.values import Json
 
-MAX_STOP_SEQUENCES = 4
-
 _IMAGE_FORMATS = frozenset({"png", "jpeg", "gif", "webp"})
 _DOCUMENT_FORMATS = frozenset({"pdf", "doc", "docx", "xls", "xlsx"})
+
+
+def max_stop_sequences(target: Target) -> int:
+    """Of the other models, many take none."""
+    return 4 if "claude" in target.model else 0
 
 
 def encode_request(prompt: Prompt, target: Target) -> Json:
@@ -44,8 +47,9 @@ def encode_request(prompt: Prompt, target: Target) -> Json:
     if not prompt.tools or prompt.tool_choice.mode == "none":
         prompt.tools = []  # Converse has no way to forbid calls, and takes no past ones without tools
         turns = without_tool_use(turns)
+    prompt.messages = turns
     claude.trim_prefill(turns)
-    _place_cache_marks(prompt, turns, is_claude)
+    _place_cache_marks(prompt, is_claude)
     inference, extra = _claude_settings(prompt, turns, target) if is_claude else _settings(prompt, target)
     writer = _Writer(target.capabilities.compat.get("supportsReasoningReplay", True))
     return present(
@@ -54,19 +58,16 @@ def encode_request(prompt: Prompt, target: Target) -> Json:
         outputConfig=_output_config(prompt),
         toolConfig=_tool_config(prompt) if prompt.tools else None,
         system=list(writer.blocks(prompt.system)) or None,
-        messages=[
-            {"role": turn.role, "content": list(writer.blocks(without_trailing_seals(turn.parts)))}
-            for turn in turns
-        ],
+        messages=[writer.message(turn) for turn in turns],
     )
 
 
-def _place_cache_marks(prompt: Prompt, turns: list[Message], is_claude: bool) -> None:
+def _place_cache_marks(prompt: Prompt, is_claude: bool) -> None:
     if not is_claude:  # most other models reject them
         drop_cache_marks(prompt)
     elif not keep_cache_marks(prompt) and claude.counts_on_caching(prompt):
         claude.mark_preamble(prompt)
-    elif prompt.cache and not isinstance(last := turns[-1].parts[-1], Seal):
+    elif prompt.cache and not isinstance(last := prompt.messages[-1].parts[-1], Seal):
         last.cache = prompt.cache
 
 
@@ -135,6 +136,13 @@ class _Writer:
     def __init__(self, replays_thinking: bool) -> None:
         self._replays_thinking = replays_thinking
         self._documents = count(1)  # their names must differ, and few characters are allowed in them
+
+    def message(self, turn: Message) -> Json:
+        content = list(self.blocks(without_trailing_seals(turn.parts)))
+        kinds = {kind for block in content for kind in block}
+        if "document" in kinds and "text" not in kinds:  # a document may not come alone
+            content.append({"text": "See the attached document."})
+        return {"role": turn.role, "content": content}
 
     def blocks(self, parts: Iterable[Part]) -> Iterator[Json]:
         for part in parts:

@@ -13,11 +13,15 @@ from sidecar.wire.translation.prompt import Call, Media, Part, Prompt, Result, T
 from sidecar.wire.translation.seals import Seal
 from sidecar.wire.values import Json
 
-MAX_STOP_SEQUENCES = 4
-
 _AUDIO_FORMATS = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mp3": "mp3", "audio/mpeg": "mp3"}
 _MEDIA_FOLLOWS = "The result is attached to the next message."
 _ACKNOWLEDGEMENT = "I have the results."
+
+
+def max_stop_sequences(target: Target) -> int:
+    """OpenAI's reasoning models take none."""
+    reasons = openai_style.is_openai_model(target) and target.capabilities.reasoning_efforts
+    return 0 if reasons else 4
 
 
 def encode_request(prompt: Prompt, target: Target) -> Json:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, Literal
 
 import msgspec
@@ -15,6 +17,7 @@ from sidecar.wire.translation.prompt import (
     Call,
     JsonOutput,
     Media,
+    Part,
     Prompt,
     Reasoning,
     Result,
@@ -147,7 +150,19 @@ def decode_request(request: Request) -> Prompt:
         prompt.add("system", [Text(system)])
     for index, content in enumerate(body.contents):
         _read_content(content, f"contents[{index}]", prompt)
+    for message in prompt.messages:
+        if message.role == "assistant":
+            message.parts = list(_rejoined(message.parts))
     return prompt
+
+
+def _rejoined(parts: list[Part]) -> Iterator[Part]:
+    """SDKs keep each chunk of a streamed text as a part of its own."""
+    for kind, run in groupby(parts, type):
+        if kind is Text:
+            yield Text("".join(part.text for part in run if isinstance(part, Text)))
+        else:
+            yield from run
 
 
 def _normalised(fields: Json) -> Json:
@@ -243,8 +258,6 @@ def _read_model_piece(piece: Piece, where: str, prompt: Prompt) -> None:
         prompt.dropped.add("thinking")
     elif piece.text is None and not piece.inline_data and not piece.file_data:
         prompt.dropped.add("contents.hosted_tool_steps")
-    elif piece.text is not None and parts and isinstance(last := parts[-1], Text):
-        last.text += piece.text  # SDKs keep each chunk of a stream as a part
     else:
         parts.append(_content(piece, where))
 

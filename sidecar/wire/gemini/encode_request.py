@@ -11,14 +11,16 @@ from sidecar.wire.translation.schemas import camel_case
 from sidecar.wire.translation.seals import Seal
 from sidecar.wire.values import Json
 
-MAX_STOP_SEQUENCES = 5
-
 _SAMPLING = {
     name: camel_case(name)
     for name in ("temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
 }
 _MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
 _MIN_BUDGET = 512  # what all models with a budget accept
+
+
+def max_stop_sequences(target: Target) -> int:
+    return 5
 
 
 def encode_request(prompt: Prompt, target: Target) -> Json:

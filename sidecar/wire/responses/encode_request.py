@@ -12,9 +12,11 @@ from sidecar.wire.translation.reasoning import vendor_word
 from sidecar.wire.translation.seals import Seal
 from sidecar.wire.values import Json
 
-MAX_STOP_SEQUENCES = 0
-
 _MIN_OUTPUT_TOKENS = 16
+
+
+def max_stop_sequences(target: Target) -> int:
+    return 0
 
 
 def encode_request(prompt: Prompt, target: Target) -> Json:

@@ -88,7 +88,7 @@ def _generate(prompt: Prompt, request: Request, target: Target) -> Outbound:
         tools=tools,
         used_ids=frozenset(part.id for turn in prompt.messages for part in turn.parts if type(part) is Call),
         reasoning=reasoning,
-        stop=_take_excess_stops(prompt, encoder.MAX_STOP_SEQUENCES),
+        stop=_take_excess_stops(prompt, target, encoder.max_stop_sequences(target)),
         wants_usage=prompt.wants_usage,
     )
     return Outbound(
@@ -100,7 +100,7 @@ def _generate(prompt: Prompt, request: Request, target: Target) -> Outbound:
     )
 
 
-def _take_excess_stops(prompt: Prompt, limit: int) -> tuple[str, ...]:
+def _take_excess_stops(prompt: Prompt, target: Target, limit: int) -> tuple[str, ...]:
     """Leave the target the stop sequences that it can take, and return the others.
 
     Claude takes none that is all white space.
@@ -108,7 +108,8 @@ def _take_excess_stops(prompt: Prompt, limit: int) -> tuple[str, ...]:
     sequences = list(filter(None, prompt.stop))
     if sum(map(len, sequences)) > _MAX_STOP_CHARACTERS:
         raise untranslatable("stop", f"the sequences are over {_MAX_STOP_CHARACTERS} characters long")
-    prompt.stop = [sequence for sequence in sequences if not sequence.isspace()][:limit]
+    is_claude = "claude" in target.model
+    prompt.stop = [sequence for sequence in sequences if not (is_claude and sequence.isspace())][:limit]
     return tuple(sequence for sequence in sequences if sequence not in prompt.stop)
 
 

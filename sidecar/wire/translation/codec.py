@@ -21,7 +21,7 @@ class RequestDecoder(Protocol):
 
 
 class RequestEncoder(Protocol):
-    MAX_STOP_SEQUENCES: int
+    def max_stop_sequences(self, target: Target) -> int: ...
 
     def encode_request(self, prompt: Prompt, target: Target) -> Json:
         """The conversation is the last member, so that a longer one only adds to the end of the body."""

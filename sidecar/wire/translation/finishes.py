@@ -29,6 +29,14 @@ _BY_WORD = {
     **dict.fromkeys(_FILTERED, Finish.FILTERED),
     "stop_sequence": Finish.STOP_SEQUENCE,
 }
+_BOTCHED = frozenset(
+    {"malformed_function_call", "malformed_tool_use", "malformed_model_output", "malformed_response"}
+)
+
+
+def is_botched(word: str | None) -> bool:
+    """Tell whether the provider threw away what its model wrote. Other APIs have no word for that."""
+    return (word or "").lower() in _BOTCHED
 
 
 def finish_of(word: str | None, *, has_calls: bool) -> Finish:

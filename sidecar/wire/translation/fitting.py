@@ -101,7 +101,7 @@ def _fit_tools(prompt: Prompt) -> dict[str, Tool]:
         prompt.tool_choice = ToolChoice()
     elif choice.name:
         prompt.tool_choice = ToolChoice("required", fit_name(choice.name, choice.namespace))
-    return tools
+    return {name: Tool(tool.name, namespace=tool.namespace, kind=tool.kind) for name, tool in tools.items()}
 
 
 def _as_text_only(part: P, prompt: Prompt, capabilities: Capabilities) -> P | Text:

@@ -49,9 +49,14 @@ class _Repair:
 
     def take(self, message: Message) -> None:
         parts = [part for part in message.parts if self._is_kept(part)]
+        has_media = any(isinstance(part, Media) for part in parts)
         if message.role != "assistant":
-            self._take_input(Message(message.role, parts))
-        elif not all(isinstance(part, Seal) for part in parts):
+            self._take_input(Message("user" if has_media else message.role, parts))
+            return
+        if has_media:  # only the models that make media can read their own
+            parts = [part for part in parts if not isinstance(part, Media)]
+            self._dropped.add("generated_media")
+        if not all(isinstance(part, Seal) for part in parts):
             self.close_turn()
             for part in parts:
                 if isinstance(part, Call):

@@ -8,17 +8,19 @@ from sidecar.wire.errors import error_body
 from sidecar.wire.failures import error_message
 from sidecar.wire.framing import eventstream, sse
 from sidecar.wire.framing.base import Event
+from sidecar.wire.passthrough import MAX_ANSWER_BYTES
 from sidecar.wire.reader import AnswerReader
 from sidecar.wire.readers import reader_for
 from sidecar.wire.translation import codec
 from sidecar.wire.translation.answer import Answer, Expectation, Listener
+from sidecar.wire.translation.finishes import is_botched
 from sidecar.wire.translation.seals import dump
 from sidecar.wire.values import decode
 
 JSON_TYPE = "application/json"
 
 _UNREADABLE = Failure(FailureKind.BROKEN, "the provider's answer could not be read", lost=True)
-_MAX_ANSWER_BYTES = 256 * 2**20  # all of an answer is kept until it ends
+_BOTCHED = Failure(FailureKind.BROKEN, "the model wrote a malformed answer", lost=True)
 
 
 class TranslatingReader(AnswerReader):
@@ -57,10 +59,13 @@ class TranslatingReader(AnswerReader):
             self._complaint = error_message(rest)
         else:
             self._read_whole(rest)
+        metering = inner.metering()
+        if is_botched(metering.finish_reason):
+            self.failure = self.failure or _BOTCHED
         if not (self.failure or inner.failure):
             self._start()
             self._decoder.finish()
-            self._answer.end(inner.metering())
+            self._answer.end(metering)
         written = self._take_stock()
         if self.streamed:
             return written
@@ -91,7 +96,7 @@ class TranslatingReader(AnswerReader):
                 self.failure = _UNREADABLE
         if last and self._inner.failure and self._inner.failure.kind is not FailureKind.BROKEN:
             self._complaint = self._complaint or (error_message(last.data) if last.data[:1] == b"{" else "")
-        if self._size > _MAX_ANSWER_BYTES:
+        if self._size > MAX_ANSWER_BYTES:  # all of an answer is kept until it ends
             self.failure = _UNREADABLE
 
     def _read_whole(self, body: bytes) -> None:
