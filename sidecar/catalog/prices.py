@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import date, time
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
@@ -17,6 +17,9 @@ Prices = dict[str, float | Steps]
 """USD per million tokens by the names of `Rates`, and per thousand uses for a server tool."""
 
 TOKEN_KINDS = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+
+_COMPACT_DATE = re.compile(r"-(20\d\d)(\d\d)(\d\d)(?=$|[-:])")
+_compiled = lru_cache(maxsize=1024)(re.compile)
 
 
 class Rates(Struct, frozen=True):
@@ -106,10 +109,14 @@ class Pattern(Struct, frozen=True, omit_defaults=True):
     def matches(self, name: str) -> bool:
         if name in self.names or name.startswith(self.prefixes) or name.endswith(self.suffixes):
             return True
-        return bool(self.fragments or self.regexes or self.conjunctions) and (
-            any(fragment in name for fragment in self.fragments)
-            or any(re.search(regex, name) for regex in self.regexes)
-            or any(all(part.matches(name) for part in parts) for parts in self.conjunctions)
+        for fragment in self.fragments:  # plain loops: a listing asks this tens of thousands of times
+            if fragment in name:
+                return True
+        for regex in self.regexes:
+            if _compiled(regex).search(name):
+                return True
+        return bool(self.conjunctions) and any(
+            all(part.matches(name) for part in parts) for parts in self.conjunctions
         )
 
 
@@ -146,7 +153,7 @@ class PriceList(Struct, frozen=True, dict=True, omit_defaults=True):
 
 def find_sheet(model: str, own: PriceList, resold: Iterable[PriceList]) -> Sheet | None:
     name = model.lower()
-    dashed = re.sub(r"-(20\d\d)(\d\d)(\d\d)(?=$|[-:])", r"-\1-\2-\3", name)
+    dashed = _COMPACT_DATE.sub(lambda found: "-{}-{}-{}".format(*found.groups()), name)
     for spelling in dict.fromkeys((name, dashed)):
         if (sheet := own.find(spelling)) is not None:
             return sheet

@@ -17,6 +17,7 @@ from sidecar.cli.listings import say
 from sidecar.core.api import Api
 from sidecar.core.refusal import Reason, Refusal
 from sidecar.pipeline.cloud import CloudIdentity
+from sidecar.pipeline.transport import tls_context
 from sidecar.wire.dialects import DIALECTS
 from sidecar.wire.endpoints import endpoint_for
 from sidecar.wire.failures import classify
@@ -64,7 +65,7 @@ async def _probe_all(targets: list[Target], keyring: Keyring) -> list[bool]:
         say(f"  {name} at {target.channel.base_url}: {verdict}")
         return problem is None
 
-    async with httpx.AsyncClient() as client:
+    async with httpx.AsyncClient(verify=tls_context(os.environ)) as client:
         return await asyncio.gather(*map(report, targets))
 
 

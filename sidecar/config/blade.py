@@ -73,7 +73,7 @@ class Imported:
 
 def read_blade(path: Path) -> BladeConfig:
     try:
-        blade = msgspec.convert(json.loads(read_config(path, required=True)), BladeConfig)
+        blade = msgspec.convert(json.loads(read_config(path, required=True)), BladeConfig, strict=False)
     except json.JSONDecodeError as error:
         raise ConfigError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
     except (msgspec.ValidationError, ValueError, RecursionError) as error:
@@ -152,7 +152,8 @@ def _left_behind(model: _Model) -> Iterator[str]:
 
 
 def _named(source: _Model | _Reference) -> dict[str, str]:
-    return {"provider": _RENAMED_PROVIDERS.get(source.provider, source.provider), "model": source.model}
+    provider = source.provider.strip().lower()
+    return {"provider": _RENAMED_PROVIDERS.get(provider, provider), "model": source.model}
 
 
 def _is_secret(header: str, value: str) -> bool:

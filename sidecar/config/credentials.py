@@ -2,6 +2,7 @@
 
 import json
 import re
+import stat
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
@@ -68,7 +69,8 @@ class CredentialStore:
     def write(self, credentials: dict[str, Credential], pending: Pending | None = None) -> None:
         """The caller holds the home folder's lock."""
         with explained(self.path.parent, "made private"):
-            self.path.parent.chmod(0o700)
+            if not self.path.parent.stat().st_mode & stat.S_ISVTX:  # a shared folder, such as /tmp, stays so
+                self.path.parent.chmod(0o700)
             for leftover in self.path.parent.glob(f".{self.path.name}.*.staged"):
                 leftover.unlink()  # of a killed command; it may hold a key that has since been removed
         encoded = msgspec.json.encode(_Content(FORMAT_VERSION, credentials, pending))
@@ -104,7 +106,7 @@ class CredentialStore:
                 f'{self.path}: this sidecar reads only the format with "version": {FORMAT_VERSION}'
             )
         try:
-            return msgspec.convert(data, _Content)
+            return msgspec.convert(data, _Content, strict=False)
         except msgspec.ValidationError:
             shape = '{"version": 1, "credentials": {"PROVIDER": {"type": "api_key", "key": "..."}}}'
             raise ConfigError(f"{self.path}: must have the shape {shape}") from None

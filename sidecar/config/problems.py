@@ -45,7 +45,8 @@ def _message(path: KeyPath, detail: ErrorDetails) -> str:
         return _unknown_key(path)
     if kind in ("enum", "literal_error"):
         expected = detail["ctx"]["expected"]
-        return f"must be {expected}" + did_you_mean(str(detail["input"]), re.findall("'(.*?)'", expected))
+        given = detail["input"] if isinstance(detail["input"], str) else ""
+        return f"must be {expected}" + did_you_mean(given, re.findall("'(.*?)'", expected))
     text = detail["msg"].removeprefix("Value error, ").replace("Input should", "must")
     return _EXPECTED.get(kind, text)
 

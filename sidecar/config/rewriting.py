@@ -1,6 +1,5 @@
 """Changing a YAML file by rewriting only the lines of what changed, so that comments and layout survive."""
 
-import io
 import re
 import textwrap
 from collections.abc import Iterator
@@ -8,15 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ruamel.yaml import YAML
-from ruamel.yaml.nodes import MappingNode, Node
+from yaml import MappingNode, Node, SafeDumper, dump
 
 from sidecar.config.errors import ConfigError
 from sidecar.config.tree import Data
-from sidecar.config.yaml_text import parse_data
+from sidecar.config.yaml_text import parse_data, parse_nodes
 
 _BOM = "\ufeff"
 _COMMENT = re.compile(r"""(?<!\w)"(?:\\.|[^"\\])*"|(?<!\w)'[^']*'|(?<!\S)(#.*)""")
+
+
+class _Dumper(SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow)  # a list is indented under its key
 
 
 class _Splice(NamedTuple):
@@ -34,7 +37,7 @@ def rewritten(content: bytes, data: Data, path: Path) -> bytes:
     lines = text.removeprefix(_BOM).replace("\r\n", "\n").split("\n")
     if not lines[-1]:
         lines.pop()
-    root = YAML(typ="safe", pure=True).compose("\n".join(lines))
+    root = parse_nodes(content)
     for start, end, replacement in reversed(
         list(_document_splices(lines, root, parse_data(content, path), data))
     ):
@@ -50,15 +53,6 @@ def rewritten(content: bytes, data: Data, path: Path) -> bytes:
 def is_same(first: Any, second: Any) -> bool:
     """Would they be read back as the same settings?"""
     return bool(_pruned(_typed(first)) == _pruned(_typed(second)))
-
-
-def _rendered(data: Data) -> str:
-    yaml = YAML()
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.width = 4096
-    out = io.StringIO()
-    yaml.dump(_typed(data), out)
-    return out.getvalue()
 
 
 def _document_splices(lines: list[str], root: Node | None, old: Any, new: Data) -> Iterator[_Splice]:
@@ -111,7 +105,8 @@ def _end_of_entry(lines: list[str], start: int, indent: int) -> int:
 
 
 def _block(data: Data, indent: int) -> list[str]:
-    return textwrap.indent(_rendered(data), " " * indent).splitlines() if data else []
+    text = dump(_typed(data), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=4096)
+    return textwrap.indent(text, " " * indent).splitlines() if data else []
 
 
 def _with_comments(new: list[str], old: list[str], indent: int) -> list[str]:

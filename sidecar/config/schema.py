@@ -133,7 +133,9 @@ class UserPrice(Section):
 class ProviderConfig(Section):
     """A custom channel."""
 
-    api: Annotated[Api, AnyCase] = Field(description="The API that it speaks.")
+    api: Annotated[Api, AnyCase] = Field(
+        description="`openai-chat`, `openai-responses`, `anthropic`, `gemini` or `bedrock`."
+    )
     base_url: BaseUrl = Field(description="As that API's SDK takes it.")
     name: Name | None = setting(None, "Shown in listings.")
     api_key_env: Variable | None = setting(None, "The variable that holds its key.")

@@ -4,7 +4,7 @@ import re
 
 _KEY = re.compile(
     r"(?<![A-Za-z0-9])(?:"
-    r"(?:sk|xai|pplx|csk|nvapi)-(?=[\w-]*[A-Z0-9])[\w-]{16,}"
+    r"(?:sk|xai|pplx|csk|nvapi)-(?=[\w-]{0,200}(?:[A-Z]|[a-z0-9]{20}))[\w-]{16,}"
     r"|(?:gsk|hf|fw|ghp|gho|ghu|github_pat)_[A-Za-z0-9_]{20,}"
     r"|AIza[\w-]{20,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w.-]{16,})"
 )

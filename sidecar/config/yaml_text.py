@@ -1,37 +1,61 @@
-"""YAML, read as data or as a document that keeps its comments."""
+"""YAML, as data and as places in the text."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.reader import ReaderError
+from yaml import CSafeLoader, MappingNode, MarkedYAMLError, Node, YAMLError
+from yaml.composer import Composer
+from yaml.reader import ReaderError
 
 from sidecar.config.errors import ConfigError, KeyPath
 from sidecar.config.secrets import redact
 
 
-class _TextConstructor(SafeConstructor):
-    """Leaves scalars as typed, for the schema to convert: the model `4.10` is not the number 4.1."""
+class _Loader(Composer, CSafeLoader):
+    """libyaml parses, but Python builds the tree: libyaml's own recursion has no limit."""
+
+    def __init__(self, content: bytes) -> None:
+        CSafeLoader.__init__(self, content)
+        Composer.__init__(self)
+
+    def compose_mapping_node(self, anchor: Any) -> MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise MarkedYAMLError(
+                    problem=f'found duplicate key "{key.value}"', problem_mark=key.start_mark
+                )
+            seen.add(key.value)
+        return node
+
+    def flatten_mapping(self, node: MappingNode) -> None:
+        super().flatten_mapping(node)
+        node.value = list(
+            {key.value: (key, value) for key, value in node.value}.values()
+        )  # or merges multiply
 
 
-for _tag in ("bool", "int", "float", "timestamp"):
-    _TextConstructor.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_scalar)
+# Scalars stay as typed, for the schema to convert: the model `4.10` is not the number 4.1.
+for _tag in ("bool", "int", "float", "timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def parse_data(content: bytes, path: Path) -> Any:
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _TextConstructor
-    with explained_syntax(path):
-        return yaml.load(content)
+    with _explained(content, path):
+        return _Loader(content).get_single_data()
+
+
+def parse_nodes(content: bytes) -> Node | None:
+    """For content that `parse_data` has accepted."""
+    return _Loader(content).get_single_node()
 
 
 def line_numbers(content: bytes, paths: list[KeyPath]) -> list[int | None]:
     """For each path, the line of the deepest part that is in the file."""
-    root = YAML(typ="safe", pure=True).compose(content)
+    root: Any = parse_nodes(content)
     lines: list[int | None] = []
     for path in paths:
         node, line = root, None
@@ -47,19 +71,16 @@ def line_numbers(content: bytes, paths: list[KeyPath]) -> list[int | None]:
 
 
 @contextmanager
-def explained_syntax(path: Path) -> Iterator[None]:
+def _explained(content: bytes, path: Path) -> Iterator[None]:
     """The library's own messages quote the line, which could hold a key."""
     try:
         yield
     except MarkedYAMLError as error:
-        problem = str(error.problem).replace("found character '\\t' that cannot start any token", "a tab")
-        if isinstance(error, DuplicateKeyError):
-            problem = problem.partition(" with value")[0]
-        elif problem == "a tab":
-            problem = "found a tab; indent with spaces"
-        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ConfigError(redact(f"{path}{line}: not valid YAML: {problem}")) from None
+        line = error.problem_mark.line if error.problem_mark else 0
+        text = b"".join(content.splitlines()[line : line + 1])
+        problem = "found a tab; indent with spaces" if text.lstrip(b" ").startswith(b"\t") else error.problem
+        raise ConfigError(redact(f"{path}:{line + 1}: not valid YAML: {problem}")) from None
     except ReaderError as error:
         raise ConfigError(f"{path}: not UTF-8 text ({error.reason}, at byte {error.position})") from None
-    except (YAMLError, RecursionError, TypeError, ValueError, AssertionError):
+    except (YAMLError, RecursionError, TypeError, ValueError):
         raise ConfigError(f"{path}: not valid YAML: it is not a plain tree of settings") from None

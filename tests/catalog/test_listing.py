@@ -1,6 +1,7 @@
 import pytest
 
 from sidecar.catalog import listing
+from sidecar.config.secrets import redact
 from sidecar.core.refusal import Refusal
 from tests.catalog.samples import CORP, model
 
@@ -50,6 +51,12 @@ def test_a_custom_providers_models_have_only_the_users_prices(here):
     priced, unpriced = listing.models(here.snapshot, "corp")
     assert priced["price"] == {"input": 1, "output": 2, "cache_read": 1, "cache_write": 1}
     assert (unpriced["price"], unpriced["input"]) == (None, ["text", "image"])
+
+
+def test_no_models_name_is_taken_for_a_key(here):
+    names = " ".join(f"{row['provider']}-{row['id']}" for row in listing.models(here.snapshot, None))
+    names += " xai-grok-4-1-fast-reasoning"
+    assert redact(names) == names
 
 
 def test_an_unknown_provider_is_refused(here):

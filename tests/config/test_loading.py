@@ -12,7 +12,7 @@ from sidecar.config.schema import Config
 KEY = "sk-proj-Zq81MarkedKeyThatMustNotShow"
 CLEAN = """\
 providers:
-  corp: {api: openai-chat, base_url: "https://llm.example/v1"}
+  corp: {api: openai-chat, base_url: https://llm.example/v1}
 models:
   main:
     provider: corp
@@ -113,7 +113,7 @@ def test_text_that_looks_like_a_number_or_a_date_stays_as_typed():
         ("- a", "my.yaml: must be a mapping of settings"),
         ("drain: 1\n---\ndrain: 2", "my.yaml:2: not valid YAML"),
         ("drain: !!python/object/apply:os.getcwd []", "not valid YAML"),
-        ("- " * 2000, "not valid YAML"),
+        ("[" * 100_000, "not valid YAML"),
         ("# caf\xe9".encode("latin-1") + b"\ndrain: 1", "not UTF-8 text"),
         ("providers: {Corp: {api: anthropic, base_url: 'http://h'}}",
          "providers.Corp: a provider's id must match"),
@@ -172,6 +172,11 @@ def test_a_key_in_the_file_is_refused_and_not_repeated(text):
 )
 def test_a_broken_file_is_not_quoted(text):
     assert "Marked" not in complaint(text)
+
+
+def test_aliases_cannot_make_a_small_file_enormous():
+    merges = "".join(f"k{n + 1}: &k{n + 1} {{<<: [*k{n}, *k{n}], a{n}: [*k{n}, *k{n}]}}\n" for n in range(60))
+    assert "stream.commit: must be" in complaint("k0: &k0 {a: b}\n" + merges + "stream: {commit: *k60}")
 
 
 def test_ordinary_headers_are_not_taken_for_keys():

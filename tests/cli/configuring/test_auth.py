@@ -17,6 +17,13 @@ def test_a_key_is_stored_privately_with_the_formats_version(home):
     assert [path.stat().st_mode & 0o777 for path in (home.folder, home.auth)] == [0o700, 0o600]
 
 
+def test_a_folder_that_all_users_share_is_not_closed_to_them(home):
+    home.folder.mkdir()
+    home.folder.chmod(0o1777)
+    home.run("auth set xai", stdin="k")
+    assert [path.stat().st_mode & 0o7777 for path in (home.folder, home.auth)] == [0o1777, 0o600]
+
+
 def test_a_key_typed_at_a_terminal_is_not_shown(home):
     terminal, theirs = pty.openpty()
     command = [sys.executable, "-m", "sidecar", "auth", "set", "xai"]
