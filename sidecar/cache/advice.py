@@ -2,7 +2,7 @@
 
 from sidecar.cache import fixes
 from sidecar.cache.expectation import is_break
-from sidecar.cache.history import Call
+from sidecar.cache.history import Footprint
 from sidecar.core.bounded import Recent
 from sidecar.wire.prompt_content import MESSAGES, SYSTEM, TOOLS
 
@@ -13,7 +13,7 @@ class Adviser:
     def __init__(self) -> None:
         self._preambles: Recent[int, int] = Recent(MAX_PREAMBLES)  # exact digests, by those without digits
 
-    def on_first_call(self, call: Call, *, explicit: bool) -> tuple[int, str | None]:
+    def on_first_call(self, call: Footprint, *, explicit: bool) -> tuple[int, str | None]:
         """Return how many tokens of tools and system prompt it could have read, and how."""
         usage, fingerprint = call.usage, call.fingerprint
         if usage.cache_read or usage.prompt < call.rules.minimum or not call.reports_caching:
@@ -31,7 +31,7 @@ class Adviser:
             return tokens, fixes.NO_MARKS
         return (0, None) if seen in (None, exact) else (tokens, fixes.VARYING_NUMBERS)
 
-    def on_later_call(self, call: Call, earlier: Call, *, explicit: bool) -> tuple[int, str | None]:
+    def on_later_call(self, call: Footprint, earlier: Footprint, *, explicit: bool) -> tuple[int, str | None]:
         """Return how many tokens it could have read with other marks, and which."""
         repeated = min(earlier.usage.prompt, call.usage.prompt)
         if not (explicit and call.reports_caching and repeated >= call.rules.minimum):
@@ -44,7 +44,7 @@ class Adviser:
         return (repeated, fixes.MARKS_TOO_EARLY) if marks and call.rules.takes_marks else (0, None)
 
 
-def _lacks_marks(call: Call) -> bool:
+def _lacks_marks(call: Footprint) -> bool:
     return call.rules.takes_marks and not (
         call.fingerprint.marks or call.usage.cache_read or call.usage.cache_write
     )

@@ -3,7 +3,7 @@
 from sidecar.cache.blocks import Sketch
 from sidecar.cache.changes import Finding
 from sidecar.cache.draft import Draft
-from sidecar.cache.history import Call
+from sidecar.cache.history import Footprint
 from sidecar.core.record import BreakCause
 from sidecar.wire.prompt_content import IMAGE, MESSAGES, QUESTION, THINKING
 
@@ -11,7 +11,7 @@ LOOK_BACK = 20  # how many blocks before a mark an explicit cache searches
 
 
 class Diagnosis:
-    def __init__(self, earlier: Call, call: Call, draft: Draft, *, explicit: bool) -> None:
+    def __init__(self, earlier: Footprint, call: Footprint, draft: Draft, *, explicit: bool) -> None:
         self._earlier, self._call, self._draft = earlier, call, draft
         self._then, self._now = earlier.fingerprint, call.fingerprint
         self._marks = self._then.marks if explicit else ()
@@ -59,6 +59,8 @@ class Diagnosis:
         if not self._marks or self._earlier.continued or (self._call.marked and not self._now.marks):
             return None
         last = self._marks[-1]
+        if last in self._now.marks:
+            return None
         where = self._draft.place(last.section, last.position)
         cached = self._then.depth(last)
         reach = next((depth for mark in self._now.marks if (depth := self._now.depth(mark)) >= cached), None)

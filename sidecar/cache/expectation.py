@@ -1,6 +1,6 @@
 """How much a call should have read, and whether it read clearly less."""
 
-from sidecar.cache.history import Call
+from sidecar.cache.history import Footprint
 from sidecar.core.bounded import Recent
 from sidecar.wire.prompt_content import MESSAGES
 
@@ -16,22 +16,25 @@ class Expectations:
     """Knows which caches are explicit. A server that borrows Anthropic's API may well cache unasked."""
 
     def __init__(self) -> None:
-        self._unasked: Recent[tuple[str, str], bool] = Recent(MAX_CHANNELS)
+        self._writes: Recent[tuple[str, str], bool] = Recent(MAX_CHANNELS)  # False: it reads without writing
 
-    def learn(self, call: Call, earlier: Call | None) -> None:
-        if call.rules.marks != "maybe_needed":
-            return
+    def learn(self, call: Footprint, earlier: Footprint | None) -> None:
         if call.usage.cache_write:
-            self._unasked.put(_key(call), False)
-        elif _key(call) not in self._unasked and _read_unasked(call, earlier):
-            self._unasked.put(_key(call), True)
+            self._writes.put(_key(call), True)
+        elif (
+            call.rules.marks == "maybe_needed"
+            and _key(call) not in self._writes
+            and _read_unasked(call, earlier)
+        ):
+            self._writes.put(_key(call), False)
 
-    def is_explicit(self, call: Call) -> bool:
-        if call.rules.marks == "unused":
-            return call.fingerprint.options.explicit
-        return not self._unasked.get(_key(call))
+    def is_explicit(self, call: Footprint) -> bool:
+        writes = self._writes.get(_key(call))
+        if call.rules.marks == "unused":  # though a reseller may pass marks on
+            return call.fingerprint.options.explicit or bool(writes and call.fingerprint.marks)
+        return writes is not False
 
-    def left(self, earlier: Call, call: Call) -> int:
+    def left(self, earlier: Footprint, call: Footprint) -> int:
         """Return the tokens that the earlier call left in the cache."""
         if not reports_caching(earlier, call) or not reports_caching(call, earlier):
             return 0
@@ -41,16 +44,16 @@ class Expectations:
         return usage.prompt if usage.prompt >= earlier.rules.minimum or usage.cache_read else 0
 
 
-def reports_caching(call: Call, neighbour: Call) -> bool:
+def reports_caching(call: Footprint, neighbour: Footprint) -> bool:
     """Some servers leave the count out when it is zero."""
     return call.reports_caching or (neighbour.reports_caching and neighbour.shares_cache_with(call))
 
 
-def _key(call: Call) -> tuple[str, str]:
+def _key(call: Footprint) -> tuple[str, str]:
     return call.target.channel.base_url, call.target.model
 
 
-def _read_unasked(call: Call, earlier: Call | None) -> bool:
+def _read_unasked(call: Footprint, earlier: Footprint | None) -> bool:
     """Did the call use the cache as no explicit one would let it? It wrote nothing, that is known."""
     usage, marks = call.usage, call.fingerprint.marks
     if not usage.cache_read or not call.marked:

@@ -85,16 +85,18 @@ def _prefixes(draft: Draft, target: Target, rules: CacheRules) -> list[Prefix]:
             prefixes.append(Prefix(running.intdigest(), size))
         running.update(piece)
         size += len(piece)
-    return [prefix for prefix in prefixes[-64:] if prefix.size >= rules.minimum]
+    return [prefix for prefix in prefixes if prefix.size >= rules.minimum]  # a token is at least a byte
 
 
 def _pieces(draft: Draft, *, at_marks: bool) -> Iterator[memoryview | None]:
     """Yield the prompt's bytes, and None wherever a prefix ends."""
+    marked = {(mark.section, mark.position) for mark in marks_of(draft)} if at_marks else set()
     for section in SECTIONS:
-        for raw, block in zip(draft.prompt.blocks(section), draft.blocks(section), strict=True):
-            if at_marks and block.marks:  # siblings may share the first parts of a message
+        blocks = draft.blocks(section)
+        for position, raw in enumerate(draft.prompt.blocks(section)):
+            if (section, position) in marked:  # siblings may share the first parts of a message
                 yield from _marked_pieces(read_block(raw, section, draft.form.message))
-            elif block.identity:
+            elif blocks[position].identity:
                 yield memoryview(raw)
         if not at_marks:
             yield None

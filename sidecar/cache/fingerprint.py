@@ -9,7 +9,7 @@ from msgspec import Struct
 from sidecar.cache.blocks import Block, Sketch, last_answer, sketches
 from sidecar.cache.draft import Draft
 from sidecar.wire.prompt import CacheOptions, raw_at
-from sidecar.wire.prompt_content import MESSAGES, SECTIONS, Section
+from sidecar.wire.prompt_content import MAX_MARKS, MESSAGES, SECTIONS, Section
 
 _ALL_PARTS = 1 << 16
 _SPACE = string.whitespace.encode()
@@ -87,4 +87,4 @@ def marks_of(draft: Draft) -> tuple[Mark, ...]:
     ]
     if draft.options.marks_end:
         marks.append(Mark(MESSAGES, len(draft.prompt.messages.blocks) - 1, _ALL_PARTS, 0))
-    return tuple(marks)
+    return tuple(marks[-MAX_MARKS:])

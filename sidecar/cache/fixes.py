@@ -4,7 +4,7 @@ from sidecar.core.record import BreakCause
 
 _AT_THE_END = "leave it out, or put it in the newest message."
 
-_BY_CULPRIT = {
+BY_CULPRIT = {
     "timestamp": f"A timestamp in {{where}} changed: {_AT_THE_END}",
     "random_id": f"A random id in {{where}} changed: {_AT_THE_END}",
     "number": f"A number in {{where}} changed: {_AT_THE_END}",
@@ -25,7 +25,7 @@ _BY_CULPRIT = {
     "override": "A model's overrides in the sidecar's config changed: change them between conversations.",
 }
 
-_BY_CAUSE = {
+BY_CAUSE = {
     BreakCause.MODEL: "The model changed, and each has its own cache: keep a conversation on one model.",
     BreakCause.ROUTE: "Each channel has its own cache: keep a conversation on one channel.",
     BreakCause.TOOLS: "The definition at {where} changed: keep tools the same for the whole conversation.",
@@ -54,4 +54,4 @@ VARYING_NUMBERS = (
 
 
 def fix_for(cause: BreakCause, culprit: str | None, where: str | None) -> str:
-    return (_BY_CULPRIT[culprit] if culprit else _BY_CAUSE[cause]).format(where=where)
+    return (BY_CULPRIT[culprit] if culprit else BY_CAUSE[cause]).format(where=where)

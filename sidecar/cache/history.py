@@ -16,7 +16,9 @@ MAX_SESSION_CALLS = 256
 OVERHEAD = 900  # bytes that a call takes besides its fingerprint
 
 
-class Call(Struct, kw_only=True, gc=False, eq=False):
+class Footprint(Struct, kw_only=True, gc=False, eq=False):
+    """What a finished call leaves behind."""
+
     fingerprint: Fingerprint
     target: Target
     account: int  # a digest of the credential
@@ -36,15 +38,15 @@ class Call(Struct, kw_only=True, gc=False, eq=False):
     def weight(self) -> int:
         return self.fingerprint.weight + OVERHEAD
 
-    def is_set_up_like(self, other: "Call") -> bool:
+    def is_set_up_like(self, other: "Footprint") -> bool:
         ours, theirs = self.fingerprint, other.fingerprint
         same_request = ours.records[:2] == theirs.records[:2] and ours.parameters == theirs.parameters
         return same_request and self.shares_cache_with(other)
 
-    def shares_cache_with(self, other: "Call") -> bool:
+    def shares_cache_with(self, other: "Footprint") -> bool:
         return self.target.model == other.target.model and self.shares_channel_with(other)
 
-    def shares_channel_with(self, other: "Call") -> bool:
+    def shares_channel_with(self, other: "Footprint") -> bool:
         ours, theirs = self.target.channel, other.target.channel
         return ours.provider == theirs.provider and ours.base_url == theirs.base_url
 
@@ -52,17 +54,17 @@ class Call(Struct, kw_only=True, gc=False, eq=False):
 class History:
     def __init__(self) -> None:
         self.finished = 0
-        self._sessions: Weighed[int, list[Call]] = Weighed(MAX_BYTES)
+        self._sessions: Weighed[int, list[Footprint]] = Weighed(MAX_BYTES)
         self._drafts: Weighed[int, Draft] = Weighed(MAX_TEXT_BYTES)
 
-    def calls(self, session: str) -> list[Call]:
+    def calls(self, session: str) -> list[Footprint]:
         """Return them oldest first."""
         return self._sessions.get(hash(session)) or []
 
-    def draft_of(self, call: Call) -> Draft | None:
+    def draft_of(self, call: Footprint) -> Draft | None:
         return self._drafts.get(call.number)
 
-    def add(self, session: str, call: Call, earlier: Call | None, draft: Draft | None) -> None:
+    def add(self, session: str, call: Footprint, earlier: Footprint | None, draft: Draft | None) -> None:
         """Keep, of each line of conversation, its last call and the one before, from which it may branch."""
         self.finished = call.number
         calls = self.calls(session)[1 - MAX_SESSION_CALLS :]
@@ -85,7 +87,7 @@ class History:
             self._drafts.put(call.number, draft, len(draft.request.body) + 12 * blocks + 2 * OVERHEAD)
 
 
-def _succeed(earlier: Call, call: Call) -> None:
+def _succeed(earlier: Footprint, call: Footprint) -> None:
     if earlier.twins:
         earlier.twins -= 1
     else:

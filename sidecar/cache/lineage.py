@@ -5,34 +5,29 @@ from operator import eq
 
 from sidecar.cache.blocks import Sketch
 from sidecar.cache.fingerprint import Fingerprint
-from sidecar.cache.history import Call
+from sidecar.cache.history import Footprint
 from sidecar.wire.prompt_content import ANSWER, MESSAGES, SYSTEM, TOOLS
 
 COMPACTED = 0.8  # a history that was cut to less than this share of its size was meant to be
 OTHER_PROMPT_BYTES = 256
-MAX_COMPARED = 16  # rewritten system blocks that are compared with each other
+MAX_COMPARED = 16  # calls, or rewritten system blocks, that get a close look
 
 
-def find_earlier(calls: list[Call], now: Fingerprint) -> Call | None:
+def find_earlier(calls: list[Footprint], now: Fingerprint) -> Footprint | None:
     """`calls` are those that had finished when this one began, oldest first."""
     calls = [call for call in calls if call.fingerprint.dialogue]
     repeated = [call for call in reversed(calls) if now.dialogue.startswith(call.fingerprint.dialogue)]
     repeated.sort(key=lambda call: _closeness(call, now), reverse=True)
-    parent = _first_of_same_agent(repeated, now)
+    parent = _first_of_same_agent(repeated[:MAX_COMPARED], now)
     if parent is not None and not parent.continued and len(parent.fingerprint.dialogue) >= now.repeats:
         return parent
     # This may be an edited copy of a call that it has more in common with than with any that it repeats.
     present = set(now.identities())
     floor = len(repeated[0].fingerprint.identities()) if repeated else -1
-    overlaps = [
-        (sum(map(present.__contains__, call.fingerprint.identities())), call) for call in reversed(calls)
-    ]
-    overlaps.sort(key=lambda pair: pair[0], reverse=True)
-    edited = (
-        call
-        for shared, call in overlaps
-        if shared > floor and not call.continued and _is_edit(call.fingerprint, now, shared)
-    )
+    ends = [call for call in reversed(calls) if not call.continued]
+    shared = {call: sum(map(present.__contains__, call.fingerprint.identities())) for call in ends}
+    closest = sorted(ends, key=shared.__getitem__, reverse=True)[:MAX_COMPARED]
+    edited = (call for call in closest if shared[call] > floor and _is_edit(call.fingerprint, now))
     return _first_of_same_agent(edited, now) or parent
 
 
@@ -42,12 +37,12 @@ def first_difference(before: list[int], after: list[int]) -> int:
     return next((index for index, (old, new) in pairs if old != new), min(len(before), len(after)))
 
 
-def _closeness(call: Call, now: Fingerprint) -> tuple[int, bool, bool]:
+def _closeness(call: Footprint, now: Fingerprint) -> tuple[int, bool, bool]:
     then = call.fingerprint
     return len(then.dialogue), then.records[:2] == now.records[:2], then.model == now.model
 
 
-def _first_of_same_agent(calls: Iterable[Call], now: Fingerprint) -> Call | None:
+def _first_of_same_agent(calls: Iterable[Footprint], now: Fingerprint) -> Footprint | None:
     return next((call for call in calls if not _is_other_agent(call.fingerprint, now)), None)
 
 
@@ -71,13 +66,12 @@ def _is_rewritten(before: list[Sketch], after: list[Sketch]) -> bool:
     return 2 * _size(lost) > _size(before)
 
 
-def _is_edit(then: Fingerprint, now: Fingerprint, shared: int) -> bool:
+def _is_edit(then: Fingerprint, now: Fingerprint) -> bool:
     """Is this the earlier history with a change in it, rather than a branch, a summary or another one?"""
-    if not shared and len(then.identities()) > 1:
-        return False
     old, new = then.identities(), now.identities()
     same = first_difference(old, new)
-    if same in (len(old), len(new)):
+    kept = set(old[same:]) & set(new[same:])
+    if same in (len(old), len(new)) or (not kept and same < len(old) - 1):
         return False
     before, after = then.sketches(MESSAGES), now.sketches(MESSAGES)
     if same == len(old) - 1:  # only its last message differs: an edit if that was then answered
@@ -88,8 +82,9 @@ def _is_edit(then: Fingerprint, now: Fingerprint, shared: int) -> bool:
     in_place = sum(map(eq, old[same:], new[same:]))
     if len(new) >= len(old) and in_place and 2 * in_place + (len(new) > len(old)) >= len(old) - same:
         return True
-    moved = sum(map(set(new[same:]).__contains__, old[same:]))
-    return moved > 0 and 2 * (same + moved) > len(old) and _size(after) >= COMPACTED * _size(before)
+    moved = sum(identity in kept for identity in old[same:])
+    summarised = len(old) - same - moved > 1 and new[same] not in kept
+    return not summarised and 2 * (same + moved) > len(old) and _size(after) >= COMPACTED * _size(before)
 
 
 def _size(blocks: list[Sketch]) -> int:

@@ -13,6 +13,7 @@ from sidecar.wire.prompt import CacheRules
 from sidecar.wire.prompt_content import MESSAGES, SYSTEM, TOOLS, Section
 from sidecar.wire.prompt_edits import with_key, with_marks, with_tools_moved
 from sidecar.wire.request import Request
+from sidecar.wire.values import UNREADABLE
 
 MAX_ORDER_BYTES = 8 * 2**20
 MAX_RETIRED_TOOLS = 1024  # that a session no longer sends, and whose places are kept
@@ -46,6 +47,15 @@ def repair(
     draft: Draft, rules: CacheRules, wanted: Collection[str], owner: str
 ) -> tuple[Request, tuple[str, ...]]:
     """Return the request for a cache with these rules, and the names of the repairs that changed it."""
+    try:
+        return _repair(draft, rules, wanted, owner)
+    except UNREADABLE:  # JSON that could be read, but not written again
+        return draft.request, ()
+
+
+def _repair(
+    draft: Draft, rules: CacheRules, wanted: Collection[str], owner: str
+) -> tuple[Request, tuple[str, ...]]:
     request, form = draft.request, draft.form
     names = []
     if draft.tool_sources:

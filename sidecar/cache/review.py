@@ -10,7 +10,7 @@ from sidecar.cache.draft import Draft
 from sidecar.cache.expectation import Expectations, is_break
 from sidecar.cache.fingerprint import Fingerprint, take_fingerprint
 from sidecar.cache.fixes import fix_for
-from sidecar.cache.history import Call, History
+from sidecar.cache.history import Footprint, History
 from sidecar.cache.lineage import find_earlier
 from sidecar.core.record import CacheBreak
 from sidecar.core.usage import Metering, Usage
@@ -20,7 +20,7 @@ class Comparison(Struct):
     """All that is needed of a request's text, so that the text can be let go before the usage comes."""
 
     fingerprint: Fingerprint
-    earlier: Call | None = None
+    earlier: Footprint | None = None
     change: Finding | None = None
 
 
@@ -52,7 +52,7 @@ class Reviewer:
         old_draft = self.history.draft_of(earlier) if excerpts else None
         return Comparison(now, earlier, first_change(earlier.fingerprint, now, draft, old_draft))
 
-    def judge(self, call: Call, comparison: Comparison, draft: Draft, metering: Metering) -> Verdict:
+    def judge(self, call: Footprint, comparison: Comparison, draft: Draft, metering: Metering) -> Verdict:
         earlier, expectations = comparison.earlier, self._expectations
         expectations.learn(call, earlier)
         explicit = expectations.is_explicit(call)
@@ -71,7 +71,7 @@ class Reviewer:
             return Verdict(explicit, left, cacheable, cache_break=self._break(finding, left, call, metering))
         return Verdict(explicit, left)
 
-    def _break(self, finding: Finding, left: int, call: Call, metering: Metering) -> CacheBreak:
+    def _break(self, finding: Finding, left: int, call: Footprint, metering: Metering) -> CacheBreak:
         usage = call.usage
         tokens = left - usage.cache_read
         return CacheBreak(

@@ -32,6 +32,7 @@ class Tip(Struct, gc=False, eq=False):
     key: int  # the sum of its messages' identities
     preamble: tuple[int, ...]  # digests of its model, tools and system prompt
     seen: float
+    opening: bool = True  # the first call, or a retry of it
     failed: bool = False
     passed: bool = False
 
@@ -39,6 +40,7 @@ class Tip(Struct, gc=False, eq=False):
 class Sessions:
     def __init__(self) -> None:
         self._tips: Weighed[int, list[Tip]] = Weighed(MAX_CONVERSATIONS)
+        # A session, and the index from which a call that shows the trace must hold an answer.
         self._traces: Recent[int, tuple[str, int]] = Recent(MAX_TRACES)
         self._openers: deque[tuple[Tip, Block]] = deque(maxlen=64)
 
@@ -47,20 +49,22 @@ class Sessions:
         sums = [0, *accumulate([block.identity for block in blocks])]
         tip = Tip("", sums[-1], _preamble(draft), now)
         alike = self._tips.get(tip.key) or []
+        repeated = alike[-1] if alike else None
         if draft.follows is not None:
             known = self._traced(hash(draft.follows), 0)
-        elif alike and alike[-1].failed:
+        elif repeated and repeated.failed:
             known = alike.pop().session
         else:
             known = self._recognise(tip, blocks, sums) if len(blocks) > 1 else None
         tip.session = known or f"auto-{random.getrandbits(64):016x}"
+        tip.opening = repeated.opening if repeated and repeated.session == known else known is None
         alike.append(tip)
         del alike[:-MAX_ALIKE]
         self._tips.put(tip.key, alike, len(alike))
         if len(blocks) > 1:
             # Unrelated first calls may share examples, so only an answer to such a call ties another to it.
-            trace = (tip.session, 0 if known else len(blocks))
-            for key in (sums[-2], *_tail_keys(blocks, len(blocks))):
+            trace = (tip.session, len(blocks) if tip.opening else 0)
+            for key in (sums[-2], _ends(blocks, len(blocks)), _tail(blocks, len(blocks))):
                 self._traces.put(key, trace)
         elif blocks:
             self._openers.append((tip, blocks[0]))
@@ -70,20 +74,22 @@ class Sessions:
         self._traces.put(hash(answer_id), (session, 0))
 
     def _recognise(self, tip: Tip, blocks: list[Block], sums: list[int]) -> str | None:
+        """Try the surest signs first, and each first where the call before should have ended."""
         answer = last_answer(blocks)
-        if answer and (parents := self._tips.get(sums[answer])):
-            return self._pass(_likeliest(parents, tip))
-        for depth in range(len(blocks) - (answer is None), 0, -1):
+        depths = [answer, *range(len(blocks), 0, -1)] if answer else range(len(blocks) - 1, 0, -1)
+        for depth in depths:
             if parents := self._tips.get(sums[depth]):
                 return self._pass(_likeliest(parents, tip))
-            for key in (sums[depth], *_tail_keys(blocks, depth)):
-                if session := self._traced(key, answer or 0):
-                    return session
+            if session := self._traced(sums[depth], answer) or self._traced(_ends(blocks, depth), answer):
+                return session
+        for depth in depths:
+            if session := self._traced(_tail(blocks, depth), answer):
+                return session
         return self._edited_opener(tip, blocks[0]) if answer == 1 else None
 
-    def _traced(self, key: int, answer: int) -> str | None:
+    def _traced(self, key: int, answer: int | None) -> str | None:
         trace = self._traces.get(key)
-        return trace[0] if trace and answer >= trace[1] else None
+        return trace[0] if trace and (answer or 0) >= trace[1] else None
 
     def _edited_opener(self, tip: Tip, first: Block) -> str | None:
         (now,) = sketches(first.record)
@@ -111,12 +117,14 @@ def _preamble(draft: Draft) -> tuple[int, ...]:
     return hash(draft.request.model), tools, system
 
 
-def _tail_keys(blocks: list[Block], depth: int) -> tuple[int, ...]:
-    """Pair a call's last message with its first, and with the one before it."""
-    if depth < 2:
-        return ()
-    last = blocks[depth - 1].identity
-    return hash((blocks[0].identity, last)), hash((blocks[depth - 2].identity, last))
+def _ends(blocks: list[Block], depth: int) -> int:
+    """Survives an edit in the middle."""
+    return hash((blocks[0].identity, blocks[depth - 1].identity))
+
+
+def _tail(blocks: list[Block], depth: int) -> int:
+    """Survives an edit at the start."""
+    return hash((depth > 1 and blocks[depth - 2].identity, blocks[depth - 1].identity))
 
 
 def _likeliest(parents: Sequence[Tip], tip: Tip) -> Tip:

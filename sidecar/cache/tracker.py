@@ -9,7 +9,7 @@ from sidecar.cache.costs import Prices, extra_cost, uncached, with_less_read
 from sidecar.cache.draft import Draft
 from sidecar.cache.expectation import SMALLEST_BREAK
 from sidecar.cache.fan_out import Claim, FanOut
-from sidecar.cache.history import Call
+from sidecar.cache.history import Footprint
 from sidecar.cache.repairs import ToolOrders, repair
 from sidecar.cache.review import Comparison, Reviewer, Verdict
 from sidecar.cache.sessions import Sessions, Tip
@@ -144,7 +144,7 @@ class Turn:
     def _judge(self, target: Target, account: int, metering: Metering, usage: Usage) -> Verdict:
         comparison, reviewer, draft = self._compare(), self._cache.reviewer, self._draft
         marked_on_the_way = self._translated(target) or "breakpoints" in self._repairs.get(target, ())
-        call = Call(
+        call = Footprint(
             fingerprint=comparison.fingerprint,
             target=target,
             account=account,

@@ -7,10 +7,12 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from sidecar.wire.values import decode
+from sidecar.wire.values import decode, obj, text
 
 # What a block is, or holds. Plain bits: `enum.Flag` costs a microsecond an operation.
 QUESTION, ANSWER, THINKING, IMAGE, TOOL_RESULT = 1, 2, 4, 8, 16
+
+MAX_MARKS = 8  # that are followed; no provider writes at more than four
 
 _ROLES = {"user": QUESTION, "assistant": ANSWER, "model": ANSWER, "tool": TOOL_RESULT}
 _PARTS = {
@@ -59,7 +61,10 @@ class Content(Struct, gc=False):
             self.add(part)
 
     def mark(self, mark: Any) -> None:
-        self.marks += ((len(self.parts), lifetime_of(mark) or 0),)
+        self._note_mark(len(self.parts), lifetime_of(mark) or 0)
+
+    def _note_mark(self, parts: int, lifetime: float) -> None:
+        self.marks = (*self.marks[1 - MAX_MARKS :], (parts, lifetime))
 
     def _envelope(self, part: dict[str, Any]) -> dict[str, Any]:
         """Sort a part's own keys, which the provider parses, but not those of the data that it carries."""
@@ -69,13 +74,14 @@ class Content(Struct, gc=False):
                 inner.add_all(part[name])
                 part[name] = inner.parts
                 self.traits |= inner.traits & IMAGE
-                self.marks += tuple((len(self.parts) + 1, lifetime) for _, lifetime in inner.marks)
+                if inner.marks:
+                    self._note_mark(len(self.parts) + 1, inner.marks[-1][1])
         return {name: part[name] for name in sorted(part) if part[name] is not None}
 
 
 def lifetime_of(mark: Any) -> float | None:
     """Read the `ttl` of a mark, such as "5m" or "1h", in seconds."""
-    found = _DURATION.fullmatch(str(mark.get("ttl"))) if isinstance(mark, dict) else None
+    found = _DURATION.fullmatch(text(obj(mark).get("ttl")))
     return int(found[1]) * (60 if found[2] == "m" else 3600) if found else None
 
 

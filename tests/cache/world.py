@@ -58,7 +58,8 @@ def target_for(api, model, provider=None, price=PRICE):
 
 
 def request_of(api, body, model=None):
-    endpoint = Endpoint(path="/", api=api, operation=Operation.GENERATE, model=model)
+    in_path = model if api in (Api.GEMINI, Api.BEDROCK) else None
+    endpoint = Endpoint(path="/", api=api, operation=Operation.GENERATE, model=in_path)
     return read_request(endpoint, "", body if isinstance(body, bytes) else json.dumps(body).encode())
 
 
