@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from sidecar.catalog.target import Cloud, Target
 from sidecar.core.api import Api, Operation
@@ -10,7 +10,6 @@ from sidecar.core.refusal import Reason, Refusal
 from sidecar.wire.dialects import DIALECTS
 from sidecar.wire.request import Endpoint, Request, Variant
 
-_BASE_URL = re.compile(r"([^/?]*(?://[^/?]*)?)([^?]*?)/*(?:\?(.*))?", re.DOTALL)
 _VERSION = r"/v\d+(?:(?:alpha|beta)\d*)?"
 _LEADING_VERSION = re.compile(rf"(?:/upload)?{_VERSION}(?=/|$)")
 _TRAILING_VERSION = re.compile(rf"{_VERSION}$")
@@ -45,7 +44,7 @@ def keeps_path(endpoint: Endpoint, target: Target) -> bool:
 
 
 def _with_query(url: str, query: str) -> str:
-    return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
+    return f"{url}?{query}" if query else url
 
 
 @lru_cache(maxsize=256)
@@ -59,10 +58,8 @@ def _url_at(target: Target, path: str) -> str:
         raise Refusal(
             Reason.BAD_REQUEST, "The path has a '..' segment, which would leave the provider's base URL."
         )
-    parts = _BASE_URL.fullmatch(target.channel.base_url)
-    assert parts  # every part of the pattern is optional
-    origin, base, query = parts.groups("")
-    return _with_query(origin + _join(base, path, target), query)
+    base = urlsplit(target.channel.base_url)
+    return f"{base.scheme}://{base.netloc}{_join(base.path, path, target)}"
 
 
 def _join(base: str, path: str, target: Target) -> str:

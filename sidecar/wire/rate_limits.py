@@ -23,6 +23,7 @@ class _Source(NamedTuple):
     remaining: str
     limit: str
     reset: str
+    period: str
     name: str
     counts_tokens: bool
 
@@ -33,6 +34,7 @@ def _sources(header: str, *names: str) -> list[_Source]:
             header.format(part="remaining", name=name),
             header.format(part="limit", name=name),
             header.format(part="reset", name=name),
+            header.format(part="renewalperiod", name=name),
             name,
             counts_tokens=name.startswith(("tokens", "input-tokens")),
         )
@@ -46,7 +48,7 @@ _SOURCES = (
     *_sources("anthropic-ratelimit-{name}-{part}", "requests", "tokens", "input-tokens", "output-tokens"),
 )
 _REQUEST_IDS = ("x-request-id", "request-id", "x-amzn-requestid", "apim-request-id", "mistral-correlation-id")
-_DURATION = re.compile(r"(?:(\d{1,6})h)?(?:(\d{1,6})m(?!s))?(?:(\d{1,9}(?:\.\d+)?)(s|ms|)?)?")
+_DURATION = re.compile(r"(?:(\d{1,6})h)?(?:(\d{1,6})m(?!s))?(?:(\d{1,9}(?:\.\d+)?)(s|ms)?)?")
 
 
 def read_rate_limits(headers: Mapping[str, str]) -> list[Bucket]:
@@ -54,7 +56,11 @@ def read_rate_limits(headers: Mapping[str, str]) -> list[Bucket]:
     for source in _SOURCES:
         if source.remaining in headers and (remaining := number(headers[source.remaining])) is not None:
             limit = number(headers.get(source.limit))
-            reset = _seconds_until(headers.get(source.reset))
+            if limit and (period := number(headers.get(source.period))):
+                # Azure's own reset is in milliseconds on some paths, and in rounded seconds on others.
+                reset: float | None = period * max(1 - remaining / limit, 0)
+            else:
+                reset = _seconds_until(headers.get(source.reset))
             buckets.append(Bucket(source.name, source.counts_tokens, limit or None, remaining, reset))
     return buckets
 

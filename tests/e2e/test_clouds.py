@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import re
 import ssl
+from pathlib import Path
 
 import anthropic
 import boto3
@@ -14,6 +16,7 @@ from botocore.exceptions import ClientError, EventStreamError
 from google import genai
 from google.genai import types
 from google.oauth2.credentials import Credentials
+from ruamel.yaml import YAML
 
 from sidecar.demo.provider.script import Break, Error, Fault, Point, Problem, Raw, Reply, ToolCall
 from sidecar.wire.framing import eventstream
@@ -165,6 +168,18 @@ async def test_vertex_is_a_drop_in_base_url_for_a_plain_client(sidecar, provider
     async with sdk(f"{sidecar.url}/google-vertex", stream=True) as agent:
         assert (await agent.say("Weather?")).text == "Sunny."
     assert provider.requests[0].path.startswith(f"/v1{VERTEX_PATH}/{sdk.provider}/models/{sdk.model}:stream")
+
+
+async def test_the_manuals_example_falls_back_through_all_three_clouds(start_clouds, provider):
+    manual = (Path(__file__).parents[2] / "docs/clouds.md").read_text()
+    sidecar = await start_clouds(
+        **YAML(typ="safe").load(re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)[0])
+    )
+    provider.script(Error(Problem.BAD_KEY), Error(Problem.BAD_KEY), TELL)
+    async with sdks.Anthropic(sidecar.url, "main", stream=True) as agent:
+        assert (await agent.say("Weather?")).text == "Sunny."
+    attempts = (await sidecar.record())["attempts"]
+    assert [attempt["provider"] for attempt in attempts] == ["amazon-bedrock", "google-vertex", "azure"]
 
 
 class Boto:

@@ -21,11 +21,10 @@ def url(base, path, api=CHAT, **settings):
     ("base", "path", "expected"),
     [
         ("/v1", "/chat/completions", "/v1/chat/completions"),
-        ("/v1//", "/responses?a=%20&b", "/v1/responses?a=%20&b"),
+        ("/v1", "/responses?a=%20&b", "/v1/responses?a=%20&b"),
         ("/openai/v1", "/chat/completions", "/openai/v1/chat/completions"),
         ("/api/paas/v4", "/chat/completions", "/api/paas/v4/chat/completions"),
         ("/backend-api/codex", "/responses", "/backend-api/codex/responses"),
-        ("/v1?team=a", "/embeddings?b=1", "/v1/embeddings?team=a&b=1"),
         ("", "/messages?beta=true", "/v1/messages?beta=true"),
         ("/anthropic", "/messages", "/anthropic/v1/messages"),
         ("/v1beta", "/v1beta/models/g:countTokens", "/v1beta/models/g:countTokens"),

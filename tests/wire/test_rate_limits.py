@@ -30,6 +30,13 @@ def test_openai_style_buckets(reset, seconds):
     assert read_rate_limits(headers) == [Bucket("tokens", True, 100, 0, seconds)]
 
 
+@pytest.mark.parametrize("reset", ["500", "0"])
+def test_azures_reset_follows_from_its_period(reset):
+    values = {"limit": "120", "remaining": "119", "renewalperiod": "60", "reset": reset}
+    (bucket,) = read_rate_limits({f"x-ratelimit-{part}-requests": value for part, value in values.items()})
+    assert bucket.reset == pytest.approx(0.5)
+
+
 def test_anthropics_buckets_reset_at_a_time(monkeypatch):
     monkeypatch.setattr(rate_limits.time, "time", datetime(2026, 1, 1, tzinfo=UTC).timestamp)
     headers = {
