@@ -104,7 +104,7 @@ class Sidecar:
         estimator = Estimator(config, pricer, credentials)
 
         # Each attempt
-        upstream = Upstream(transport, CloudIdentity(self._environ), memory, observer)
+        upstream = Upstream(transport, CloudIdentity(self._environ), self._domains, memory, observer)
         attempt: AttemptStage = Meter(pricer, observer, upstream)
         attempt = Breaker(config, self._circuit_news, fleet, observer, attempt)
         attempt = attempt if fleet is None else SharedLimits(config, fleet, observer, attempt)
@@ -112,13 +112,13 @@ class Sidecar:
         attempt = Preflight(config, attempt)
 
         # Each candidate
-        retry = Retry(credentials, upstream.answered, self._circuit_news, observer, attempt)
+        retry = Retry(credentials, self._circuit_news, observer, attempt)
 
         # The call
         fallback = Fallback((credentials.check, estimator), observer, retry)
         self._budgeting = Budgeting(config, estimator, fleet, observer, fallback)
         caching = Caching(PromptCache(pricer, monotonic), self._budgeting)
-        routing = Routing(self._keyring, monotonic, caching)
+        routing = Routing(self._keyring, caching)
         intake = Intake(config, memory, self._environ.get("SIDECAR_AGENT"), routing)
         self._pipeline = Settle(observer, intake)
 

@@ -93,6 +93,7 @@ class Signals:
             if sender == self._sender:
                 return
             domain = self._domains.with_key(key)
+            domain.has_answered = True
             if kind == OPENED:
                 domain.circuit.open(monotonic(), float(seconds))
             elif kind == CLOSED:

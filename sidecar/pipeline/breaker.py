@@ -97,7 +97,7 @@ class Breaker:
         if circuit.open_until != before:
             self._announce(call_id, domain, now)
             self._recovered.ring(domain)
-            if self._fleet is not None:
+            if self._fleet is not None and domain.has_answered:  # else the fault may be this pod's alone
                 self._fleet.signals.circuit_changed(domain, now)
 
     def _announce(self, call_id: str, domain: Domain, now: float) -> None:

@@ -69,7 +69,8 @@ class Relay:
         call, reader = self._call, self._reader
         rest = reader.finish() if interruption is None or reader.streamed else b""
         failure = reader.failure
-        if interruption is not None and not self._failed and not (reader.streamed and reader.complete):
+        is_whole = reader.complete and reader.streamed and call.metered
+        if interruption is not None and not self._failed and not is_whole:
             failure = interruption
         if reader.output_began or failure is None:
             self._note_output(monotonic())

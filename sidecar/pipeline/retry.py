@@ -1,6 +1,6 @@
 """Stage: repeats attempts at one candidate. It waits with no slot held."""
 
-from collections.abc import Container
+from dataclasses import dataclass
 from time import monotonic
 
 from sidecar.core.caller import Priority
@@ -32,87 +32,82 @@ def may_repeat(call: Call, setback: Setback) -> bool:
     return is_safe_to_repeat(setback, changes_state=changes, lost_answers=call.lost_answers)
 
 
+@dataclass(frozen=True)
 class Retry:
-    def __init__(
-        self,
-        credentials: Credentials,
-        answered: Container[str],
-        recovered: Bell,
-        observer: Observer,
-        inner: AttemptStage,
-    ) -> None:
-        self._credentials = credentials
-        self._answered = answered
-        self._recovered = recovered
-        self._observer = observer
-        self._inner = inner
+    credentials: Credentials
+    circuit_news: Bell
+    observer: Observer
+    inner: AttemptStage
 
     async def __call__(self, call: Call, candidate: Candidate) -> Setback | None:
         call.retries_spent = False
-        setback, domain = await self._try(call, candidate)
-        if setback is None or call.committed:
-            return setback
-        settings = call.snapshot.config.retry
+        tries = _Tries(self, call, candidate)
+        await tries.attempt()
+        if tries.setback is not None and not call.committed:
+            await tries.recover()
+        return tries.setback
+
+
+@dataclass(slots=True)
+class _Tries:
+    stage: Retry
+    call: Call
+    candidate: Candidate
+    setback: Setback | None = None
+    domain: Domain | None = None
+    delay: float = 0
+
+    async def attempt(self) -> None:
+        call = self.call
+        try:
+            attempt = self.stage.credentials.attempt(call, self.candidate)
+            self.domain = attempt.domain
+            setback = self.setback = await self.stage.inner(call, attempt)
+        except Refusal as refusal:
+            self.setback = refusal.with_traceback(None)
+            return
+        if isinstance(setback, Failure) and setback.lost and call.metered and not call.request.stream:
+            call.lost_answers += 1
+
+    async def recover(self) -> None:
+        call, settings = self.call, self.call.snapshot.config.retry
         is_foreground = call.metered and call.caller.priority is Priority.FOREGROUND
         recovery = Recovery(
             settings,
             deadline=call.wait_limit(settings.foreground_deadline, call.arrived),
-            last_resort=is_foreground and candidate.is_last(),
+            last_resort=is_foreground and self.candidate.is_last(),
         )
-        setback = await self._recover(call, candidate, recovery, setback, domain)
-        call.retries_spent = setback is not None and (recovery.spent or call.lost_answers >= MAX_LOST_ANSWERS)
-        return setback
+        if self._plan_retry(recovery):
+            # tenacity costs as much as the rest of a small call, so only a retry pays for it.
+            from tenacity import AsyncRetrying, retry_if_result
 
-    async def _try(self, call: Call, candidate: Candidate) -> tuple[Setback | None, Domain | None]:
-        try:
-            attempt = self._credentials.attempt(call, candidate)
-            setback = await self._inner(call, attempt)
-        except Refusal as refusal:
-            return refusal, None
-        if isinstance(setback, Failure) and setback.lost and call.metered and not call.request.stream:
-            call.lost_answers += 1
-        return setback, attempt.domain
-
-    async def _recover(
-        self,
-        call: Call,
-        candidate: Candidate,
-        recovery: Recovery,
-        setback: Setback | None,
-        domain: Domain | None,
-    ) -> Setback | None:
-        """tenacity costs as much as the rest of a small call, so it is entered only for a retry."""
-        delay = self._next_delay(call, candidate, recovery, setback)
-        if delay is None:
-            return setback
-        from tenacity import AsyncRetrying, retry_if_result
-
-        async def pause(seconds: float) -> None:
-            if is_circuit_open(setback):
-                await self._recovered.wait(domain, monotonic() + seconds)
-            else:
-                await sleep_until(monotonic() + seconds)
-
-        async def try_again() -> bool:
-            nonlocal setback, domain, delay
-            setback, domain = await self._try(call, candidate)
-            delay = self._next_delay(call, candidate, recovery, setback)
-            return delay is not None
-
-        await pause(delay)
-        await AsyncRetrying(retry=retry_if_result(bool), wait=lambda _: delay or 0, sleep=pause)(try_again)
-        return setback
-
-    def _next_delay(
-        self, call: Call, candidate: Candidate, recovery: Recovery, setback: Setback | None
-    ) -> float | None:
-        if setback is None or not may_repeat(call, setback):
-            return None
-        has_answered = candidate.target.channel.base_url in self._answered
-        delay = recovery.next_delay(setback, monotonic(), has_answered=has_answered)
-        if delay is not None and call.metered:
-            reason, attempts = name_of(setback), len(call.attempts)
-            self._observer.event(
-                Retrying(call.id, candidate.provider, candidate.model, attempts, reason, milliseconds(delay))
+            await self._pause(self.delay)
+            retrying = AsyncRetrying(
+                retry=retry_if_result(lambda _: self._plan_retry(recovery)),
+                wait=lambda _: self.delay,
+                sleep=self._pause,
             )
-        return delay
+            await retrying(self.attempt)
+        lost_too_many = self.setback is not None and call.lost_answers >= MAX_LOST_ANSWERS
+        call.retries_spent = recovery.spent or lost_too_many
+
+    def _plan_retry(self, recovery: Recovery) -> bool:
+        call, candidate, setback = self.call, self.candidate, self.setback
+        if setback is None or self.domain is None or not may_repeat(call, setback):
+            return False
+        delay = recovery.next_delay(setback, monotonic(), has_answered=self.domain.has_answered)
+        if delay is None:
+            return False
+        self.delay = delay
+        if call.metered:
+            where = call.id, candidate.provider, candidate.model
+            self.stage.observer.event(
+                Retrying(*where, len(call.attempts), name_of(setback), milliseconds(delay))
+            )
+        return True
+
+    async def _pause(self, seconds: float) -> None:
+        if is_circuit_open(self.setback):
+            await self.stage.circuit_news.wait(self.domain, monotonic() + seconds)
+        else:
+            await sleep_until(monotonic() + seconds)

@@ -1,8 +1,8 @@
 """Stage: finds a call's route. A named session keeps the snapshot that it began with, so that a reload
 neither moves a healthy agent nor cools its cache."""
 
-from collections.abc import Callable
 from contextlib import suppress
+from time import monotonic
 
 from sidecar.catalog.keyring import Keyring
 from sidecar.catalog.snapshot import Snapshot
@@ -18,9 +18,8 @@ MAX_SESSIONS = 10_000
 
 
 class Routing:
-    def __init__(self, keyring: Keyring, clock: Callable[[], float], inner: CallStage) -> None:
+    def __init__(self, keyring: Keyring, inner: CallStage) -> None:
         self._keyring = keyring
-        self._clock = clock
         self._inner = inner
         self._kept = Recent[str, tuple[Snapshot, float]](MAX_SESSIONS)
 
@@ -39,7 +38,7 @@ class Routing:
         return setback
 
     def _keep(self, session: str, snapshot: Snapshot) -> None:
-        kept, now = self._kept, self._clock()
+        kept, now = self._kept, monotonic()
         kept.put(session, (snapshot, now))
         while now - next(iter(kept.values()))[1] >= KEPT_WHILE_IDLE:
             kept.popitem(last=False)
@@ -47,7 +46,7 @@ class Routing:
     def _kept_route(self, call: Call, session: str) -> Route | None:
         current = call.snapshot
         snapshot, last_used = self._kept.get(session, (current, 0.0))
-        if snapshot is current or self._clock() - last_used >= KEPT_WHILE_IDLE:
+        if snapshot is current or monotonic() - last_used >= KEPT_WHILE_IDLE:
             return None
         with suppress(Refusal):
             route = self._route(call, snapshot)

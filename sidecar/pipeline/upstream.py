@@ -7,7 +7,6 @@ from aiohttp import ClientResponse
 from multidict import CIMultiDict
 from yarl import URL
 
-from sidecar.core.bounded import Recent
 from sidecar.core.events import Observer, Stalled
 from sidecar.core.failure import Failure, FailureKind
 from sidecar.pipeline.call import Answer, Attempt, Call
@@ -16,6 +15,7 @@ from sidecar.pipeline.relay import Relay
 from sidecar.pipeline.tap import Connection, used_connection
 from sidecar.pipeline.transport import DECODED_ENCODINGS, TRANSPORT_ERRORS, Transport, failure_of
 from sidecar.pipeline.watchdog import Watchdog
+from sidecar.policy.domains import Domains
 from sidecar.policy.liveness import Alarm, Liveness
 from sidecar.policy.memory import HeldBytes
 from sidecar.wire import state
@@ -30,13 +30,18 @@ REDACTED = "[redacted]"
 
 class Upstream:
     def __init__(
-        self, transport: Transport, cloud: CloudIdentity, memory: HeldBytes, observer: Observer
+        self,
+        transport: Transport,
+        cloud: CloudIdentity,
+        domains: Domains,
+        memory: HeldBytes,
+        observer: Observer,
     ) -> None:
         self.transport = transport
         self.cloud = cloud
         self.memory = memory
         self.observer = observer
-        self.answered = Recent[str, None](1024)  # the base URLs that have ever sent a response
+        self.domains = domains
 
     async def __call__(self, call: Call, attempt: Attempt) -> Failure | None:
         failure = attempt.failure = await _Exchange(self, call, attempt).run()
@@ -119,7 +124,8 @@ class _Exchange:
 
     def _receive_headers(self, response: ClientResponse) -> Answer:
         attempt = self._attempt
-        self._upstream.answered.put(attempt.candidate.target.channel.base_url, None)
+        if not attempt.domain.has_answered:
+            self._upstream.domains.note_answer(attempt.domain, attempt.candidate.target)
         attempt.status = response.status
         attempt.request_id = request_id(response.headers)
         if attempt.on_headers is not None and (buckets := read_rate_limits(response.headers)):

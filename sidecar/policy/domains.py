@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 
 from sidecar.catalog.target import Target
+from sidecar.core.bounded import Recent
 from sidecar.policy.circuit import Circuit
 from sidecar.policy.pacing import Pacer
 
@@ -21,6 +22,7 @@ class Domain:
     pacer: Pacer = field(default_factory=Pacer)
     in_flight: int = 0
     queued: int = 0
+    has_answered: bool = False  # its address has, this sidecar or another
 
 
 class Domains:
@@ -29,6 +31,7 @@ class Domains:
     def __init__(self, salt: bytes) -> None:
         self._salt = salt
         self._domains: OrderedDict[str, Domain] = OrderedDict()
+        self._answered = Recent[str, None](MAX_DOMAINS)
 
     def __iter__(self) -> Iterator[Domain]:
         return iter(self._domains.values())
@@ -39,7 +42,12 @@ class Domains:
             self.digest(f"{provider}\n{target.channel.base_url}\n{credential}\n{model}\n{tier}")
         )
         domain.provider, domain.model = provider, model
+        domain.has_answered = domain.has_answered or target.channel.base_url in self._answered
         return domain
+
+    def note_answer(self, domain: Domain, target: Target) -> None:
+        domain.has_answered = True
+        self._answered.put(target.channel.base_url, None)
 
     def with_key(self, key: str) -> Domain:
         domain = self._domains.get(key)

@@ -1,5 +1,6 @@
 """The routes of the data port that the sidecar answers itself."""
 
+import asyncio
 from contextlib import suppress
 
 import msgspec
@@ -34,7 +35,8 @@ class Control:
             case ["catalog", "providers"]:
                 return _json({"data": listing.providers(snapshot, self._keyring)})
             case ["catalog", "models"]:
-                return _json({"data": listing.models(snapshot, http.query.get("provider") or None)})
+                models = await asyncio.to_thread(listing.models, snapshot, http.query.get("provider") or None)
+                return _json({"data": models})
             case ["calls"]:
                 return _json({"data": self._telemetry.calls.newest(_limit(http))})
             case ["calls", call_id]:

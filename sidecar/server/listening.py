@@ -43,8 +43,8 @@ async def listening(
     try:
         try:
             await web.TCPSite(runner, host, port, backlog=BACKLOG).start()
-        except OSError as error:
-            raise ConfigError(f"Cannot listen on {host}:{port}: {error.strerror or error}") from None
+        except (OSError, UnicodeError) as error:
+            raise ConfigError(f"Cannot listen on {host}:{port}: {error}") from None
         bound_host, bound_port = runner.addresses[0][:2]
         local_host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound_host, bound_host)
         yield str(URL.build(scheme="http", host=local_host, port=bound_port))
