@@ -187,7 +187,7 @@ async def test_no_key_prompt_or_name_is_stored_and_everything_expires(fleet, sto
     client = store.client
     stored = {
         key: client.zrange(key, 0, -1) if client.type(key) == "zset" else client.get(key)
-        for key in client.keys()
+        for key in client.scan_iter()
     }
     assert len(stored) >= 8
     assert "MARK" not in json.dumps(stored)

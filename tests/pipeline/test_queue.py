@@ -17,9 +17,8 @@ async def test_priority_decides_and_owners_take_turns(start, provider):
     sidecar = await start({"admission": {"max_in_flight": 1}})
     hold, first = await occupy(sidecar, provider)
     calls = [first]
-    for name, priority in [
-        ("i1", "internal"), ("b1", "background"), ("x1", "foreground"), ("x2", "foreground"), ("y1", "foreground"),
-    ]:  # fmt: skip
+    for name in ("i1", "b1", "x1", "x2", "y1"):
+        priority = {"i": "internal", "b": "background"}.get(name[0], "foreground")
         headers = {"x-sidecar-owner": name[0], "x-sidecar-priority": priority}
         calls.append(sidecar.spawn(CHAT, prompt(name), headers=headers))
         await sidecar.until_queued(len(calls) - 1)

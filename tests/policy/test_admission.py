@@ -160,7 +160,7 @@ class AdmissionMachine(RuleBasedStateMachine):
             self.admission.leave(ticket)
         if hasattr(self, "admission"):
             admission = self.admission
-            assert not (admission.in_flight or admission.has_waiters or admission._owners)
+            assert (admission.in_flight, admission.has_waiters, admission._owners) == (0, False, {})
             assert not any(admission._ageing.values())
 
 
