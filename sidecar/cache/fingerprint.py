@@ -11,6 +11,8 @@ from sidecar.cache.draft import Draft
 from sidecar.wire.prompt import CacheOptions, raw_at
 from sidecar.wire.prompt_content import MAX_MARKS, MESSAGES, SECTIONS, Section
 
+IDENTITY_BYTES = 8
+
 _ALL_PARTS = 1 << 16
 _SPACE = string.whitespace.encode()
 
@@ -59,7 +61,7 @@ def take_fingerprint(draft: Draft) -> Fingerprint:
         draft.request.model,
         tuple([b"".join([block.record for block in draft.as_sent(section)]) for section in SECTIONS]),
         packed_identities(draft.dialogue()),
-        8 * (last_answer(draft.dialogue()) or 0),
+        IDENTITY_BYTES * (last_answer(draft.dialogue()) or 0),
         parameters_of(draft),
         marks_of(draft),
         draft.options,

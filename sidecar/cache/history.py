@@ -88,9 +88,9 @@ class History:
 
 
 def _succeed(earlier: Footprint, call: Footprint) -> None:
+    call.parent = earlier.number
     if earlier.twins:
         earlier.twins -= 1
     else:
-        earlier.continued = True
+        earlier.continued, earlier.sent = True, call.sent  # a hit renews what it read
         earlier.outdated |= not call.is_set_up_like(earlier)
-    earlier.sent, call.parent = call.sent, earlier.number  # a hit renews what it read

@@ -1,10 +1,10 @@
 """Finds the call that another continues. Sub-agents, side calls and compactions continue none."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from operator import eq
 
 from sidecar.cache.blocks import Sketch
-from sidecar.cache.fingerprint import Fingerprint
+from sidecar.cache.fingerprint import IDENTITY_BYTES, Fingerprint
 from sidecar.cache.history import Footprint
 from sidecar.wire.prompt_content import ANSWER, MESSAGES, SYSTEM, TOOLS
 
@@ -21,14 +21,21 @@ def find_earlier(calls: list[Footprint], now: Fingerprint) -> Footprint | None:
     parent = _first_of_same_agent(repeated[:MAX_COMPARED], now)
     if parent is not None and not parent.continued and len(parent.fingerprint.dialogue) >= now.repeats:
         return parent
-    # This may be an edited copy of a call that it has more in common with than with any that it repeats.
+    repeats = len(repeated[0].fingerprint.identities()) if repeated else -1
+    return _first_of_same_agent(_originals(calls, now, repeats), now) or parent
+
+
+def _originals(calls: list[Footprint], now: Fingerprint, repeats: int) -> Iterator[Footprint]:
+    """Yield the calls of which this may be an edited copy, unless it is closer to another as it is."""
     present = set(now.identities())
-    floor = len(repeated[0].fingerprint.identities()) if repeated else -1
     ends = [call for call in reversed(calls) if not call.continued]
     shared = {call: sum(map(present.__contains__, call.fingerprint.identities())) for call in ends}
-    closest = sorted(ends, key=shared.__getitem__, reverse=True)[:MAX_COMPARED]
-    edited = (call for call in closest if shared[call] > floor and _is_edit(call.fingerprint, now))
-    return _first_of_same_agent(edited, now) or parent
+    for call in sorted(ends, key=shared.__getitem__, reverse=True)[:MAX_COMPARED]:
+        longer = now.dialogue[: IDENTITY_BYTES * (shared[call] + 1)]
+        if shared[call] <= repeats or any(other.fingerprint.dialogue.startswith(longer) for other in calls):
+            return
+        if _is_edit(call.fingerprint, now):
+            yield call
 
 
 def first_difference(before: list[int], after: list[int]) -> int:

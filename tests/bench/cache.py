@@ -16,11 +16,11 @@ from tests.cache.world import World, a_tool, an_agent, converse, prose, request_
 rng = random.Random(1)
 
 
-def timed(world, agent, session=None, body=None):
-    """Return the microseconds of one call that reads all of its prompt from the cache."""
+def timed(world, agent, session=None, body=None, kind="cache_read"):
+    """Return the microseconds of one call, all of whose prompt is billed as that kind."""
     request = request_of(agent.api, body or agent.body(), agent.model)
     target, caller = target_for(agent.api, agent.model), Caller(session=session)
-    metering = Metering(usage=Usage(cache_read=len(request.body) // 4), reports_caching=True)
+    metering = Metering(usage=Usage(**{kind: len(request.body) // 4}), reports_caching=True)
     start = time.thread_time_ns()
     turn = world.cache.begin(request, caller, world.settings)
     turn.request_for(target)
@@ -58,6 +58,24 @@ def small(api, session):
     same = statistics.median([timed(world, agents[0], session) for _ in agents])
     name = f"1 KB, {api}, {'with' if session else 'no'} header"
     print(f"{name:<44}{same:>10,.1f} us repeated{new:>10,.1f} us when new")
+
+
+def missing(name, agent, change):
+    world, times = World(), []
+    for number in range(15):
+        change(agent, number)
+        times.append(timed(world, agent, "named", kind="cache_write"))
+    print(f"{name:<44}{statistics.median(times):>10,.0f} us a turn")
+
+
+def restamp(agent, number):
+    agent.system[0] = f"10:{number:02} {agent.system[0][6:]}"
+    converse(agent, rng, 100)
+
+
+def edit_history(agent, number):
+    agent.history[number] = replace(agent.history[number], text="[cleared]")
+    converse(agent, rng, 100)
 
 
 def images():
@@ -109,6 +127,9 @@ def main():
     for _ in range(2500):
         converse(chatty, rng, 20)
     growing("5,000 messages", chatty)
+    missing("500 KB, a timestamp breaks every turn", of_size(Api.ANTHROPIC, 500), restamp)
+    missing("500 KB, an edit breaks every turn", of_size(Api.ANTHROPIC, 500), edit_history)
+    missing("200 KB, the same call and no hit", of_size(Api.OPENAI_CHAT, 200), lambda *_: None)
     images()
     crowd(traced=False)
     crowd(traced=True)

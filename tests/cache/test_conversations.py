@@ -178,3 +178,14 @@ def test_an_edit_is_not_confused_with_a_longer_conversation_that_ends_alike(worl
     result = world.call(agent, usage=COLD)
 
     assert (result.session, result.found) == (before.session, ("messages", f"messages[{at}]"))
+
+
+def test_a_branch_is_no_edit_of_a_branch_that_was_abandoned(world, claude, rng):
+    world.call(
+        replace(claude, history=[*claude.history, Said("assistant", "Yes?"), Said("user", "No.")]), "s", COLD
+    )
+    claude.history += [Said("assistant", "Yes?"), Said("user", "Go on.")]
+    run(world, claude, "s", rng)
+    claude.history[4:] = [Said("user", "Or this?")]
+
+    assert world.call(claude, "s", COLD).found is None
