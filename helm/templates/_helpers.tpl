@@ -38,10 +38,10 @@ metadata:
 {{ toYaml $config }}
 {{- end }}
 
-{{/* A held body may exist twice: as the client sent it, and as the provider needs it. */}}
+{{/* Queued and running calls may each hold `max_held_mb`, and a body exists twice while it is rewritten. */}}
 {{- define "sidecar.memoryLimit" -}}
 {{- $held := include "sidecar.config" . | fromYaml | dig "limits" "max_held_mb" 256 | default 256 -}}
-{{ mulf $held 2 | addf 192 | ceil | int }}Mi
+{{ mulf $held 4 | addf 192 | ceil | int }}Mi
 {{- end }}
 
 {{- define "sidecar.fleetVariable" -}}

@@ -3,6 +3,10 @@
 from sidecar.core.record import Billing, CallRecord, Outcome
 from sidecar.core.status import Spend
 
+# A report adds millions of records, and looking up an enum's member is slow.
+_SUBSCRIPTION, _OK = Billing.SUBSCRIPTION, Outcome.OK
+_FAILURES = frozenset({Outcome.ERROR, Outcome.REFUSED, Outcome.BROKEN})
+
 
 def is_unpriced(record: CallRecord) -> bool:
     return record.usage is not None and record.cost_usd is None
@@ -10,11 +14,12 @@ def is_unpriced(record: CallRecord) -> bool:
 
 def add(spend: Spend, record: CallRecord) -> None:
     spend.calls += 1
-    spend.unpriced_calls += is_unpriced(record)
-    if record.billing is Billing.SUBSCRIPTION:
-        spend.subscription_usd += record.cost_usd or 0
+    if record.cost_usd is None:
+        spend.unpriced_calls += is_unpriced(record)
+    elif record.billing is _SUBSCRIPTION:
+        spend.subscription_usd += record.cost_usd
     else:
-        spend.cost_usd += record.cost_usd or 0
+        spend.cost_usd += record.cost_usd
 
     if usage := record.usage:
         spend.prompt_tokens += usage.prompt
@@ -28,5 +33,6 @@ def add(spend: Spend, record: CallRecord) -> None:
 
     if len(record.attempts) > 1:
         spend.retries += len(record.attempts) - 1
-        spend.recovered_calls += record.outcome is Outcome.OK
-    spend.failed_calls += record.outcome not in (Outcome.OK, Outcome.CANCELLED)
+        spend.recovered_calls += record.outcome is _OK
+    if record.outcome in _FAILURES:
+        spend.failed_calls += 1

@@ -122,8 +122,8 @@ def test_the_grace_period_covers_the_agent_the_drain_and_the_last_scrape(config,
 @pytest.mark.parametrize(
     ("values", "limit"),
     [
-        ({}, "704Mi"),
-        ({"config": {"limits": {"max_held_mb": 32}}}, "256Mi"),
+        ({}, "1216Mi"),
+        ({"config": {"limits": {"max_held_mb": 32}}}, "320Mi"),
         ({"resources": {"limits": {"memory": "1Gi"}}}, "1Gi"),
     ],
 )

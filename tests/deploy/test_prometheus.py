@@ -146,6 +146,7 @@ async def test_the_spend_panel_equals_the_log_however_sidecars_come_and_go(provi
         since_later = f"{round(time.time() - later)}s"
         assert await panel_value(server, "cost/Spend", window=since_later) == dollars(records_in(log)[5:])
 
+        await asyncio.sleep(1)  # until the last bar is whole
         [bars] = queries("cost/Spend over time", window="1s")
         assert sum(await drawn(server, bars, later - 120)) == dollars(records_in(log))
 

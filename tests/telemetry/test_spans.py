@@ -1,11 +1,8 @@
 import subprocess
 import sys
-import threading
 from datetime import datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from sidecar.config.errors import ConfigError
@@ -17,41 +14,6 @@ from tests.telemetry.scraping import Scrape
 
 TRACE, PARENT = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
 ARRIVED_NS = round(datetime.fromisoformat(record().time).timestamp() * 1000) * 10**6
-
-
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["content-length"]))
-        self.server.answering.wait()
-        self.server.requests.append((self.path, self.headers, ExportTraceServiceRequest.FromString(body)))
-        self.send_response(self.server.status)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-class Collector(HTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Receiver)
-        self.environ = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{self.server_port}/"}
-        self.requests = []
-        self.status = 200
-        self.answering = threading.Event()
-        self.answering.set()
-
-    @property
-    def spans(self):
-        return [span for *_, sent in self.requests for span in sent.resource_spans[0].scope_spans[0].spans]
-
-
-@pytest.fixture
-def collector():
-    with Collector() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.answering.set()
-        server.shutdown()
 
 
 @pytest.fixture
