@@ -121,6 +121,16 @@ async def test_raw_bytes_go_out_as_given(provider, post):
     assert (response.status, response.headers["x-tea"], await response.text()) == (418, "green", "aé")
 
 
+async def test_the_answer_to_head_has_no_body(provider):
+    reader, writer = await asyncio.open_connection("127.0.0.1", provider.port)
+    writer.write(b"HEAD /api/hello HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n")
+    head, _, body = (await reader.read()).partition(b"\r\n\r\n")
+    writer.close()
+
+    assert head.startswith(b"HTTP/1.1 200")
+    assert body == b""
+
+
 async def test_a_body_that_is_not_json_is_a_bad_request(provider, http):
     assert (await http.post(provider.url + MESSAGES, data=b"\xff{")).status == 400
 

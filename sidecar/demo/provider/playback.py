@@ -32,7 +32,7 @@ TIME_TO_READ = 0.02  # a reset overtakes bytes that the caller has not read yet
 
 
 class Ended(Exception):
-    """A fault has ended the answer."""
+    """The answer stops here, short of its usual end."""
 
 
 class Playback:
@@ -109,6 +109,8 @@ class Playback:
         response.headers.update(headers)
         response.headers.update(self._step.headers)
         await response.prepare(self._http)
+        if self._http.method == "HEAD":
+            raise Ended
 
     async def _send_output(self, events: Sequence[Event], pace: float = 0, silence: float = 0) -> None:
         middle = max(len(events) // 2, 1)
