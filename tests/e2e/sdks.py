@@ -8,29 +8,20 @@ the SDK's documentation says to, and makes no retries of its own unless it is gi
 """
 
 import json
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 
 import anthropic
 import httpx
+import msgspec
 import openai
 from google import genai
 from google.genai import types
 
 from sidecar.core.api import Api
+from sidecar.core.record import CallRecord
 from sidecar.core.usage import Usage
 from sidecar.demo.provider.script import ToolCall
-
-
-@dataclass(frozen=True)
-class Tool:
-    name: str
-    description: str
-    schema: dict
-    run: Callable[..., str]
-
+from tests.e2e.agent import Agent, Tool, Turn
 
 WEATHER = Tool(
     "get_weather",
@@ -40,87 +31,10 @@ WEATHER = Tool(
 )
 
 
-@dataclass(frozen=True)
-class Turn:
-    text: str
-    tool_calls: list[ToolCall]
-    usage: Usage | None
-
-    @property
-    def called(self):
-        return [(call.name, call.arguments) for call in self.tool_calls]
-
-
 @cache
 def _tls():
     """Loading the certificates takes longer than most tests do, so every client shares them."""
     return httpx.create_ssl_context()
-
-
-class Agent(ABC):
-    api: Api
-    provider: str
-    model: str
-    errors: tuple[type[Exception], ...]  # what the SDK raises for an error that the server sent
-
-    def __init__(
-        self,
-        base_url,
-        model=None,
-        *,
-        stream=False,
-        key="sidecar",
-        system=None,
-        tools=(),
-        headers=None,
-        retries=0,
-    ):
-        self.model = model or self.model
-        self.stream = stream
-        self.system = system
-        self.tools = list(tools)
-        self.history = []
-        self.max_tokens = 1024
-        self.options = {}  # further arguments of each call, in the SDK's own words
-        self.client = self._connect(base_url, key, headers or {}, retries)
-
-    async def __aenter__(self):
-        return self
-
-    async def __aexit__(self, *_):
-        await self.client.close()
-
-    async def say(self, text) -> Turn:
-        self.history.append(self._user(text))
-        return await self.call()
-
-    async def answer(self, turn) -> Turn:
-        """Run the tools that a turn called, and send their results."""
-        tools = {tool.name: tool for tool in self.tools}
-        self.history += self._results(
-            [(call, tools[call.name].run(**call.arguments)) for call in turn.tool_calls]
-        )
-        return await self.call()
-
-    async def work(self, text, limit=8) -> list[Turn]:
-        """Say something, then answer tool calls until the model makes none."""
-        turns = [await self.say(text)]
-        while turns[-1].tool_calls and len(turns) < limit:
-            turns.append(await self.answer(turns[-1]))
-        return turns
-
-    @abstractmethod
-    async def call(self) -> Turn:
-        """Send the history as it is, and add the answer to it."""
-
-    @abstractmethod
-    def _connect(self, base_url, key, headers, retries): ...
-
-    @abstractmethod
-    def _results(self, results): ...
-
-    def _user(self, text):
-        return {"role": "user", "content": text}
 
 
 class _OpenAI(Agent):
@@ -360,3 +274,8 @@ class Gemini(Agent):
 
 
 SDKS = (OpenAIChat, OpenAIResponses, Anthropic, Gemini)
+
+
+async def settled(sidecar, count) -> list[CallRecord]:
+    """Oldest first. An SDK can return before the sidecar has seen the end of its call."""
+    return msgspec.convert(await sidecar.records(count), list[CallRecord])

@@ -12,7 +12,7 @@ from sidecar.demo.provider.script import (
     Reply,
     ToolCall,
 )
-from tests.e2e.sdks import SDKS, WEATHER, Gemini, OpenAIChat
+from tests.e2e.sdks import SDKS, WEATHER, Gemini, OpenAIChat, settled
 
 QUICK = {"circuit": {"enabled": False}, "admission": {"pacing": False}}
 CITIES = ("Zürich", "東京")
@@ -38,10 +38,6 @@ def connect(sidecar):
     return lambda sdk, **options: sdk(f"{sidecar.url}/{sdk.provider}", tools=[WEATHER], **options)
 
 
-def records(sidecar):
-    return sidecar.telemetry.calls.newest(100)[::-1]
-
-
 @each_sdk
 @streamed_and_not
 async def test_a_tool_conversation_arrives_whole_and_is_metered(sidecar, provider, connect, sdk, stream):
@@ -53,10 +49,11 @@ async def test_a_tool_conversation_arrives_whole_and_is_metered(sidecar, provide
     assert asked.called == [(WEATHER.name, {"city": city}) for city in CITIES]
     assert all(WEATHER.run(city) in str(provider.requests[1].json) for city in CITIES)
     assert [asked.usage, answered.usage] == [ASKS.usage, ANSWERS.usage]
-    assert [(r.api, r.stream, r.usage) for r in records(sidecar)] == [
+    records = await settled(sidecar, 2)
+    assert [(r.api, r.stream, r.usage) for r in records] == [
         (sdk.api, stream, reply.usage) for reply in (ASKS, ANSWERS)
     ]
-    assert all(record.cost_usd > 0 for record in records(sidecar))
+    assert all(record.cost_usd > 0 for record in records)
 
 
 @each_sdk
@@ -71,8 +68,9 @@ async def test_no_failure_before_the_output_reaches_the_sdk(sidecar, provider, c
             assert (turn.text, len(turn.called), turn.usage) == (ASKS.text, 2, ASKS.usage), fault
             assert provider.requests[-1].body == provider.requests[-2].body
 
-    assert {record.outcome for record in records(sidecar)} == {Outcome.OK}
-    assert sum((record.usage for record in records(sidecar)), Usage()) == provider.ledger.total
+    records = await settled(sidecar, len(FAULTS_BEFORE_OUTPUT))
+    assert {record.outcome for record in records} == {Outcome.OK}
+    assert sum((record.usage for record in records), Usage()) == provider.ledger.total
 
 
 @each_sdk
@@ -83,8 +81,9 @@ async def test_a_stream_that_breaks_after_output_makes_the_sdk_raise(sidecar, pr
             with pytest.raises(sdk.errors):
                 await agent.say("Hello")
 
-    assert provider.received == len(FAULTS_MID_STREAM)
-    assert {record.outcome for record in records(sidecar)} == {Outcome.BROKEN}
+    records = await settled(sidecar, len(FAULTS_MID_STREAM))
+    assert provider.received == len(records)
+    assert {record.outcome for record in records} == {Outcome.BROKEN}
 
 
 @each_sdk
@@ -105,7 +104,7 @@ async def test_usage_that_the_client_did_not_ask_for_is_metered_and_hidden(sidec
         turn = await agent.say("Hello")
 
     assert (turn.text, turn.usage) == (ANSWERS.text, None)
-    assert records(sidecar)[0].usage == ANSWERS.usage
+    assert [record.usage for record in await settled(sidecar, 1)] == [ANSWERS.usage]
 
 
 async def test_openai_embeddings_are_metered(sidecar, provider, connect):
@@ -114,8 +113,9 @@ async def test_openai_embeddings_are_metered(sidecar, provider, connect):
         answer = await agent.client.embeddings.create(model="text-embedding-3-small", input=["a", "b"])
 
     assert [item.embedding for item in answer.data] == [[0.25, -0.5, 0.75]] * 2
-    assert records(sidecar)[0].usage == Usage(input=9)
-    assert records(sidecar)[0].cost_usd > 0
+    (record,) = await settled(sidecar, 1)
+    assert record.usage == Usage(input=9)
+    assert record.cost_usd > 0
 
 
 async def test_counting_tokens_is_free(sidecar, provider, connect):
@@ -124,4 +124,4 @@ async def test_counting_tokens_is_free(sidecar, provider, connect):
         answer = await agent.client.aio.models.count_tokens(model=agent.model, contents="Hello")
 
     assert answer.total_tokens == 9
-    assert records(sidecar) == []
+    assert await settled(sidecar, 0) == []
