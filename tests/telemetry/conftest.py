@@ -1,9 +1,6 @@
-import threading
-
 import pytest
 
 from sidecar.telemetry.hub import Telemetry
-from tests.telemetry.collector import Collector
 from tests.telemetry.samples import load
 
 
@@ -23,12 +20,3 @@ def make_telemetry():
 @pytest.fixture
 def telemetry(make_telemetry):
     return make_telemetry()
-
-
-@pytest.fixture
-def collector():
-    with Collector() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.answering.set()
-        server.shutdown()

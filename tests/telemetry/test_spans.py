@@ -1,5 +1,7 @@
+import asyncio
 import subprocess
 import sys
+import threading
 from datetime import datetime
 
 import pytest
@@ -8,12 +10,25 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 from sidecar.config.errors import ConfigError
 from sidecar.core.api import Api, Operation
 from sidecar.core.record import Outcome
+from sidecar.demo.provider.script import Error, Problem
+from sidecar.telemetry.log import read_records
+from tests.harness import CHAT, prompt
 from tests.programs.process import eventually
+from tests.telemetry.collector import Collector
 from tests.telemetry.samples import BREAK, attempt, record
 from tests.telemetry.scraping import Scrape
 
 TRACE, PARENT = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
 ARRIVED_NS = round(datetime.fromisoformat(record().time).timestamp() * 1000) * 10**6
+
+
+@pytest.fixture
+def collector():
+    with Collector() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.answering.set()
+        server.shutdown()
 
 
 @pytest.fixture
@@ -191,3 +206,51 @@ def test_without_an_endpoint_no_exporter_is_imported():
         "print([name for name in sys.modules if name.startswith(('opentelemetry', 'prometheus'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+
+
+@pytest.fixture
+async def sidecar(start, collector, tmp_path):
+    return await start(env=collector.environ, log=str(tmp_path / "calls.jsonl"))
+
+
+async def flushed_log(sidecar, tmp_path):
+    await asyncio.to_thread(sidecar.telemetry.close)
+    with (tmp_path / "calls.jsonl").open("rb") as log:
+        return list(read_records(log))
+
+
+async def test_the_log_the_metrics_and_the_spans_tell_of_the_same_call(
+    sidecar, provider, collector, tmp_path
+):
+    provider.script(Error(Problem.OVERLOADED))
+    await sidecar.post()
+    await sidecar.record()
+
+    [record] = await flushed_log(sidecar, tmp_path)
+    assert await sidecar.metric("sidecar_cost_usd_total") == record.cost_usd > 0
+    assert await sidecar.metric("sidecar_attempts_total") == len(record.attempts) == 2
+    call, *children = collector.spans
+    assert call.trace_id.hex() == record.trace_id
+    assert [child.name for child in children].count("attempt") == 2
+    for child in children:
+        assert call.start_time_unix_nano <= child.start_time_unix_nano <= child.end_time_unix_nano
+        assert child.end_time_unix_nano <= call.end_time_unix_nano
+
+
+async def test_names_that_are_huge_or_not_utf8_lose_no_record(sidecar, collector, tmp_path):
+    await sidecar.post(body=prompt(model="m" * 100_000))
+    reader, writer = await asyncio.open_connection(*sidecar.url.removeprefix("http://").split(":"))
+    body = b'{"model": "gpt-5", "messages": []}'
+    writer.write(
+        b"POST %b HTTP/1.1\r\nhost: localhost\r\ncontent-length: %d\r\nconnection: close\r\n"
+        b"x-sidecar-agent: caf\xe9\r\nx-sidecar-session: caf\xe9\r\ntracestate: a=\xe9\r\n\r\n%b"
+        % (CHAT.encode(), len(body), body)
+    )
+    await reader.read()
+    writer.close()
+    await sidecar.records(2)
+
+    assert len(await flushed_log(sidecar, tmp_path)) == 2
+    assert (tmp_path / "calls.jsonl").stat().st_size < 10_000
+    assert len(collector.spans) == 6
+    assert await sidecar.metric("sidecar_calls_total") == 2
