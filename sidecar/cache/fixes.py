@@ -19,7 +19,7 @@ BY_CULPRIT = {
     "first_image": "The first image, in {where}, voided the cached messages: send images early.",
     "mark_removed": "No cache mark covers {where} any more: mark the last message of every call.",
     "look_back": "The next cache mark is 20 blocks or more past {where}: keep a mark there too.",
-    "fallback": "A fallback or a new config sent this call to another cache:  "
+    "fallback": "A fallback or a new config sent this call to another cache: "
     "if that happens often, give the primary more retries.",
     "credential": "The key changed, and accounts do not share a cache: keep a conversation on one key.",
     "override": "A model's overrides in the sidecar's config changed: change them between conversations.",
