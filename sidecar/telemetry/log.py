@@ -42,7 +42,7 @@ def open_log(destination: str) -> Outbox[CallRecord]:
         file = LogFile(None if destination == "-" else Path(destination))
     except OSError as error:
         raise ConfigError(f"Cannot open the log {destination}: {error.strerror}.") from None
-    return Outbox("the log", file.append, capacity=MAX_WAITING_RECORDS, batch=256, pause=0.005)
+    return Outbox("the log", file, capacity=MAX_WAITING_RECORDS, batch=256, pause=0.005)
 
 
 class LogFile:
@@ -53,7 +53,7 @@ class LogFile:
         self._torn = False
         self._descriptor = self._open(path) if path else STDOUT
 
-    def append(self, records: list[CallRecord]) -> None:
+    def deliver(self, records: list[CallRecord]) -> None:
         lines = bytearray()
         for record in records:
             with suppress(UnicodeEncodeError):
@@ -68,6 +68,10 @@ class LogFile:
             raise Undelivered(str(error), lost + lines.count(b"\n")) from None
         if lost:
             raise Undelivered("a record holds text that is not Unicode", lost)
+
+    def close(self) -> None:
+        if self._path:
+            os.close(self._descriptor)
 
     def _write(self, unwritten: bytearray) -> None:
         while unwritten:

@@ -26,8 +26,11 @@ class Exporter:
         self._builder = SpanBuilder(defaults.merge(OTELResourceDetector().detect()), sampler)
         self._exporter = OTLPSpanExporter(endpoint)
 
-    def export(self, calls: list[TracedCall]) -> None:
+    def deliver(self, calls: list[TracedCall]) -> None:
         sampled = [spans for call in calls if (spans := self._builder.spans(call))]
         batch = [span for spans in sampled for span in spans]
         if batch and self._exporter.export(batch) is not SpanExportResult.SUCCESS:
             raise Undelivered("the collector did not take them", len(sampled))
+
+    def close(self) -> None:
+        self._exporter.shutdown()  # type: ignore[no-untyped-call]

@@ -4,8 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 T = TypeVar("T")
 
@@ -20,14 +19,20 @@ class Undelivered(Exception):
         self.lost = lost
 
 
+class Destination(Protocol[T]):
+    def deliver(self, batch: list[T], /) -> None: ...
+
+    def close(self) -> None: ...
+
+
 class Outbox(Generic[T]):
     """An item that arrives in a quiet moment leaves at once. Those within `pause` of it leave together."""
 
     def __init__(
-        self, name: str, deliver: Callable[[list[T]], None], *, capacity: int, batch: int, pause: float
+        self, name: str, destination: Destination[T], *, capacity: int, batch: int, pause: float
     ) -> None:
         self._name = name
-        self._deliver = deliver
+        self._destination = destination
         self._capacity = capacity
         self._batch = batch
         self._pause = pause
@@ -73,13 +78,14 @@ class Outbox(Generic[T]):
             for taken in range(0, waiting, self._batch):
                 self._send([self._items.popleft() for _ in range(min(self._batch, waiting - taken))])
             if last_round:
+                self._destination.close()
                 return
             self._hurry.wait(self._pause)
             self._hurry.clear()
 
     def _send(self, batch: list[T]) -> None:
         try:
-            self._deliver(batch)
+            self._destination.deliver(batch)
         except Exception as error:  # whatever went wrong, the next batch gets its chance
             self._lost += error.lost if isinstance(error, Undelivered) else len(batch)
             if not self._failing:

@@ -34,7 +34,7 @@ def open_tracing(environ: Mapping[str, str]) -> Outbox[TracedCall] | None:
     try:
         return Outbox(
             "the span export",
-            Exporter(endpoint).export,
+            Exporter(endpoint),
             capacity=_count(settings, "OTEL_BSP_MAX_QUEUE_SIZE", 2048),
             batch=_count(settings, "OTEL_BSP_MAX_EXPORT_BATCH_SIZE", 128),
             pause=_count(settings, "OTEL_BSP_SCHEDULE_DELAY", 1000) / 1000,

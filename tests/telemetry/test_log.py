@@ -148,7 +148,7 @@ def test_a_stuck_pipe_holds_up_no_call_and_what_it_misses_is_counted(make_teleme
 def test_a_stuck_log_does_not_prevent_the_exit(make_telemetry, path, monkeypatch, caplog):
     unstuck = threading.Event()
     monkeypatch.setattr("sidecar.telemetry.hub.FLUSH_SECONDS", 0.01)
-    monkeypatch.setattr(log_module.LogFile, "append", lambda *_: unstuck.wait())
+    monkeypatch.setattr(log_module.LogFile, "deliver", lambda *_: unstuck.wait())
     telemetry = make_telemetry(log=path)
     settle(telemetry, "a")
 
