@@ -2,7 +2,7 @@
 
 import os
 import select
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -22,12 +22,18 @@ RECORD_START = b'{"version":'
 _decode = msgspec.json.Decoder(CallRecord).decode
 
 
-def read_records(file: BinaryIO) -> Iterator[CallRecord]:
-    """Skips foreign and torn lines, and whatever precedes a record on its line, such as kubectl's prefix."""
+def read_records(file: BinaryIO, *, damaged: Callable[[], None] = lambda: None) -> Iterator[CallRecord]:
+    """Skips foreign lines, and whatever precedes a record on its line, such as kubectl's prefix.
+
+    `damaged` is called for each line on which a record seems to be lost.
+    """
     for line in iter(partial(file.readline, MAX_LINE_BYTES), b""):
-        record = _record_at(line, line.find(b"{")) or _record_at(line, line.rfind(RECORD_START))
-        if record:
+        if record := _record_at(line, line.find(b"{")):
             yield record
+        elif RECORD_START in line or b'"outcome"' in line:
+            damaged()
+            if record := _record_at(line, line.rfind(RECORD_START)):
+                yield record
 
 
 def _record_at(line: bytes, start: int) -> CallRecord | None:

@@ -213,6 +213,17 @@ def test_no_noise_hides_a_record_or_makes_one_up(noise):
     assert ids(b"".join(junk + b"\n" + line("a") + b"\n" for junk in noise)) == ["a"] * len(noise)
 
 
+@pytest.mark.parametrize(
+    ("content", "losses"),
+    [(line("a"), 0), (b'{"level":"info"}', 0), (line("a")[:50], 1), (line("a")[50:], 1), (line("a") * 2, 1)],
+    ids=["whole", "foreign", "head", "tail", "joined"],
+)
+def test_a_lost_record_is_reported(content, losses):
+    reports = []
+    list(read_records(io.BytesIO(content), damaged=lambda: reports.append(1)))
+    assert len(reports) == losses
+
+
 def test_a_giant_line_is_never_held_whole():
     content = io.BytesIO(b'{"x":"' + b"x" * (30 * MAX_LINE_BYTES) + b'"}\n' + line("a"))
     tracemalloc.start()
