@@ -1,6 +1,7 @@
 """`sidecar env`: the settings that point programs at a running sidecar."""
 
 import os
+import re
 import shlex
 from pathlib import PurePath
 
@@ -67,7 +68,11 @@ def command(url: str, shell: str, as_json: bool) -> None:
 
 
 def _plan(url: str, providers: list[Provider]) -> Plan:
-    """What an earlier `sidecar env` set is replaced: it is no address of the user's."""
-    ours = [f"{base}/" for base in (url, os.environ.get("SIDECAR_URL")) if base]
-    environ = {name: value for name, value in os.environ.items() if not any(base in value for base in ours)}
+    """What an earlier `sidecar env` set is undone first: each base URL stands for its provider's address."""
+    ours = "|".join(re.escape(base) for base in (url, os.environ.get("SIDECAR_URL")) if base)
+    addresses = {provider.id: provider.base_url for provider in providers}
+    environ = dict(os.environ)
+    for name, value in os.environ.items():
+        if route := re.search(f"(?:{ours})/([^/]+)", value):
+            environ[name] = "" if name == opencode.CONTENT else addresses.get(route[1]) or value
     return Plan(url=url, environ=environ, providers=providers, can_redirect=False)

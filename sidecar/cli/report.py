@@ -5,8 +5,8 @@ import json
 import math
 import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -99,6 +99,24 @@ def _name(log: Path) -> str:
 
 def _read(log: Path, ledger: Ledger) -> int:
     """Add a log's records to the ledger, and return how many there were."""
+    found = damaged = 0
+
+    def count_damage() -> None:
+        nonlocal damaged
+        damaged += 1
+
+    with _opened(log) as (lines, show_progress):
+        for found, record in enumerate(read_records(lines, damaged=count_damage), start=1):
+            ledger.add(record)
+            if not found % RECORDS_PER_UPDATE:
+                show_progress(found)
+    if damaged:
+        click.echo(f"{_name(log)}: skipped {plural(damaged, 'torn or damaged record')}.", err=True)
+    return found
+
+
+@contextmanager
+def _opened(log: Path) -> Iterator[tuple[BinaryIO, Callable[[int], None]]]:
     try:
         with ExitStack() as stack:
             stored = sys.stdin.buffer if log == STDIN else stack.enter_context(log.open("rb"))
@@ -106,12 +124,11 @@ def _read(log: Path, ledger: Ledger) -> int:
             size = log.stat().st_size if log != STDIN and log.is_file() else None
             progress = stack.enter_context(_progress(size))
             task = progress.add_task(_name(log), total=size, records=0)
-            count = 0
-            for count, record in enumerate(read_records(lines), start=1):
-                ledger.add(record)
-                if not count % RECORDS_PER_UPDATE:
-                    progress.update(task, completed=stored.tell() if size else 0, records=count, refresh=True)
-            return count
+
+            def show_progress(records: int) -> None:
+                progress.update(task, completed=stored.tell() if size else 0, records=records, refresh=True)
+
+            yield lines, show_progress
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"Cannot read {log}: {getattr(error, 'strerror', None) or error}.") from None
 

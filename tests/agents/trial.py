@@ -19,7 +19,7 @@ from tests.agents.cast import AGENTS
 from tests.agents.model import NOTES, TASK, Model
 
 OUTAGE = 90
-PATIENCE = 180
+PATIENCE = 240
 KEY = "dummy-key-of-the-user"
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "google": "GEMINI_API_KEY"}
 
@@ -42,11 +42,13 @@ def through_an_outage(model):
 
 
 def on_a_fallback(model):
-    """The agent's own model fails the middle turns, so that the conversation leaves it and may come back."""
-    primary = model.agent.model.partition("/")[2]
-    return lambda request: (
-        OVERLOADED if request.model == primary and 0 < model.notes_read(request) < 3 else model(request)
-    )
+    """Only the fallback answers the middle turns, so the conversation leaves its API and comes back."""
+
+    def behave(request):
+        asks_fallback = request.model == model.agent.fallback.partition("/")[2]
+        return model(request) if asks_fallback == (model.notes_read(request) in (1, 2)) else OVERLOADED
+
+    return behave
 
 
 SCENARIOS = {"clean": clean, "outage": through_an_outage, "fallback": on_a_fallback}
@@ -112,6 +114,9 @@ def faults(agent, scenario, records, requests):
         )
     if scenario == "fallback":
         checks["the fallback never answered"] = agent.fallback in routes
+        checks["the conversation never came back"] = (
+            f"{records[-1].provider}/{records[-1].model}" == agent.model
+        )
     return [fault for fault, passed in checks.items() if not passed]
 
 

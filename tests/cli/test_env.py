@@ -8,6 +8,9 @@ from click.testing import CliRunner
 from sidecar.cli.main import main
 from tests.programs.process import free_port
 
+CORP = "https://llm.corp.example/v1"
+WITH_CORP = {"providers": {"corp": {"api": "openai-chat", "base_url": CORP}}}
+
 
 @pytest.fixture
 def env(tmp_path, monkeypatch):
@@ -38,8 +41,8 @@ async def test_it_prints_base_urls_and_placeholders_for_the_keys_that_the_sideca
 
 
 async def test_applying_its_output_again_or_to_another_sidecar_changes_only_the_address(start, env):
-    first, second = await start(), await start()
-    applied = json.loads((await env("--url", first.url, "--json")).stdout)
+    first, second = await start(WITH_CORP), await start(WITH_CORP)
+    applied = json.loads((await env("--url", first.url, "--json", OPENAI_BASE_URL=CORP)).stdout)
 
     again = json.loads((await env("--json", **applied)).stdout)
     moved = json.loads((await env("--json", "--url", second.url, **applied)).stdout)
@@ -49,11 +52,10 @@ async def test_applying_its_output_again_or_to_another_sidecar_changes_only_the_
 
 
 async def test_a_base_url_is_replaced_only_if_the_sidecar_leads_there(start, env):
-    corp = "https://llm.corp.example/v1"
-    sidecar = await start({"providers": {"corp": {"api": "openai-chat", "base_url": corp}}})
+    sidecar = await start(WITH_CORP)
 
     result = await env(
-        "--url", sidecar.url, "--json", OPENAI_BASE_URL=corp, ANTHROPIC_BASE_URL="https://other.example"
+        "--url", sidecar.url, "--json", OPENAI_BASE_URL=CORP, ANTHROPIC_BASE_URL="https://other.example"
     )
 
     assert json.loads(result.stdout)["OPENAI_BASE_URL"] == f"{sidecar.url}/corp/v1"

@@ -135,3 +135,18 @@ def test_an_output_that_is_not_utf_8_gets_the_figures_all_the_same(log):
     result = CliRunner(charset="ascii").invoke(main, ["report", log(RECORDS)], catch_exceptions=False)
 
     assert "$0.70 for 4 calls" in result.stdout
+
+
+def test_damaged_records_are_counted_aloud(log):
+    result = report(log(CLEAN.replace(b'"ok"', b'"OK"', 2) + b"listening\n" + CLEAN[:90]), "--max-cost=9")
+
+    assert result.exit_code == 0
+    assert "skipped 2 torn or damaged records" in result.stderr
+
+
+def test_a_terminal_is_shown_the_progress_of_a_long_log():
+    arguments, terminal = ["report", "--json", "-"], {"TTY_COMPATIBLE": "1", "TERM": "xterm"}
+    result = CliRunner().invoke(main, arguments, input=CLEAN * 2500, env=terminal, catch_exceptions=False)
+
+    assert "10,000 records" in result.stderr
+    assert json.loads(result.stdout)["total"]["calls"] == 10_000

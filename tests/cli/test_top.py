@@ -8,7 +8,6 @@ from click.testing import CliRunner
 
 from sidecar.cli.main import main
 from sidecar.demo.provider.script import Hold, Reply
-from tests.cli.views.samples import HOSTILE
 from tests.harness import prompt
 from tests.programs.process import eventually, free_port
 
@@ -29,14 +28,15 @@ async def test_without_a_terminal_it_prints_one_frame(start):
     assert ["ok", "coder", "openai/gpt-5"] in [line.split()[:3] for line in result.stdout.splitlines()]
 
 
-async def test_a_hostile_model_name_stays_text(start):
+async def test_hostile_names_stay_text(start):
     sidecar = await start()
-    await sidecar.post(body=prompt(model=HOSTILE))
+    await sidecar.post(body=prompt(model="[red]:smile:"), headers={"x-sidecar-agent": "\x9b2J"})
 
     output = (await top(sidecar.url)).stdout
 
     assert all(line.isprintable() for line in output.split("\n"))
     assert "[red]:smile:" in output
+    assert "2J" in output
 
 
 async def test_it_says_why_it_cannot_watch(start):

@@ -122,7 +122,7 @@ async def test_it_holds_a_bounded_number_of_calls(start):
     sidecar = await start()
     async with opened(f"{sidecar.url}/ui") as page:
         for number in range(3000):
-            settle(sidecar, record(id=str(number), session=str(number), agent=str(number % 50)))
+            settle(sidecar, record(id=str(number), session=str(number % 100), agent=str(number % 50)))
             await asyncio.sleep(0.001)
 
         await expect(page.locator('#timeline [data-call="2999"]')).to_have_count(1)

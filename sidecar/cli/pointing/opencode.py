@@ -51,8 +51,6 @@ def _base_url(plan: Plan, sdk: Sdk, configs: list[dict[str, Any]]) -> str | None
         plan.environ.get(sdk.url_variables[0]),
     ]
     upstream = next(filter(None, addresses), None)
-    if upstream and sdk is GOOGLE:
-        upstream = upstream.rstrip("/").removesuffix(VERSIONS[sdk])
     provider = plan.route(sdk.provider, upstream, f"OpenCode's base URL for {sdk.provider}")
     return provider and f"{plan.url}/{provider}{VERSIONS[sdk]}"
 

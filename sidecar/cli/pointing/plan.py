@@ -59,7 +59,7 @@ class Plan:
         except ValidationError:
             self.leave(f"{source} is not a plain http:// or https:// base URL")
             return None
-        if known := [p.id for p in self.providers if upstream and (p.base_url or "").rstrip("/") == upstream]:
+        if known := [p.id for p in self.providers if upstream and _root(p.base_url or "") == _root(upstream)]:
             provider, upstream = provider if provider in known else known[0], None
         if upstream and not self.can_redirect:
             self.leave(f"{source} is an address that the sidecar does not know; add it under `endpoints`")
@@ -70,3 +70,8 @@ class Plan:
 
     def leave(self, reason: str) -> None:
         self.notes.append(f"{reason}. Those calls will not pass through the sidecar.")
+
+
+def _root(base_url: str) -> str:
+    """Clients differ on whether a base URL ends in the API's version."""
+    return base_url.rstrip("/").removesuffix("/v1").removesuffix("/v1beta")

@@ -73,7 +73,8 @@ def spend_table(heading: str, rows: Rows) -> Table:
 
 
 def headline(spend: Spend) -> Text:
-    parts = [Text.assemble((cost(spend), "bold"), f" for {plural(spend.calls, 'call')}")]
+    amount = "An unknown cost" if spend.unpriced_calls and not spend.cost_usd else cost(spend)
+    parts = [Text.assemble((amount, "bold"), f" for {plural(spend.calls, 'call')}")]
     if spend.subscription_usd:
         parts.append(Text(f"{usd(spend.subscription_usd)} covered by a plan"))
     if spend.unpriced_calls:

@@ -2,7 +2,7 @@
 
 import { MAX_CALLS } from "./calls.js";
 
-const POLL_MS = 1000;
+const POLL_MS = 500;
 const RECONNECT_MS = 1500;
 const CLOCK_TOLERANCE_MS = 2000; // the Date header counts whole seconds
 

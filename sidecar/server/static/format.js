@@ -3,7 +3,7 @@
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 export const count = (value) => value.toLocaleString("en");
-export const tokens = (value) => compact.format(value);
+export const tokens = (value) => compact.format(value).replace("K", "k");
 export const plural = (value, noun, nouns = `${noun}s`) => `${count(value)} ${value === 1 ? noun : nouns}`;
 export const share = (part, whole) => (whole ? `${Math.round((100 * part) / whole)}%` : "–");
 export const clock = (time) => new Date(time).toLocaleTimeString([], { hour12: false });

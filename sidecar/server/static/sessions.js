@@ -6,11 +6,17 @@ import { plural, share, tokens, usd } from "./format.js";
 import { describe } from "./timeline.js";
 
 const MAX_SESSIONS = 12;
+const FIRST_ROW = 3; // sessions of one turn show only where there is nothing better
 const MAX_TURNS = 48;
 const MAX_EXPLAINED = 3;
 
 const sum = (turns, of) => turns.reduce((total, { record }) => total + (of(record) ?? 0), 0);
-const promptOf = ({ usage }) => usage.input + usage.cache_read + usage.cache_write;
+const usageOf = (record) => record.attempts.at(-1)?.usage ?? record.usage; // a retry does not double a prompt
+
+function promptOf(record) {
+  const { input, cache_read, cache_write } = usageOf(record);
+  return input + cache_read + cache_write;
+}
 
 /** The latest sessions. Those that lost most come first, so that a costly one stays in sight. */
 function sessionsOf(calls) {
@@ -18,13 +24,14 @@ function sessionsOf(calls) {
   return [...Map.groupBy(turns, ({ record }) => record.session)]
     .map(([id, turns]) => ({ id, turns, lost: sum(turns, (record) => record.cache_break?.cost_usd) }))
     .sort((a, b) => b.lost - a.lost || (b.turns.length > 1) - (a.turns.length > 1) || b.turns[0].start - a.turns[0].start)
+    .filter(({ turns }, rank) => turns.length > 1 || turns[0].record.cache_break || rank < FIRST_ROW)
     .slice(0, MAX_SESSIONS);
 }
 
 function heading({ id, turns }) {
   const { agent, route } = turns.at(-1);
   const cost = turns.every(({ record }) => record.cost_usd == null) ? null : sum(turns, (record) => record.cost_usd);
-  const read = share(sum(turns, (record) => record.usage.cache_read), sum(turns, promptOf));
+  const read = share(sum(turns, (record) => usageOf(record).cache_read), sum(turns, promptOf));
   return [
     html("h3", { class: "name" }, agent),
     html("span", { class: "figures" }, `${plural(turns.length, "turn")} · ${read} cached · ${usd(cost)}`),
@@ -33,11 +40,11 @@ function heading({ id, turns }) {
 }
 
 function column(call) {
-  const { usage, cache_break } = call.record;
+  const usage = usageOf(call.record);
   const label = `${describe(call)}, ${tokens(usage.cache_read)} of ${tokens(promptOf(call.record))} tokens cached`;
   const parts = { uncached: usage.input, write: usage.cache_write, read: usage.cache_read };
   return html("button", { type: "button", "data-call": call.id, title: label, "aria-label": label },
-    cache_break && html("i", { class: "mark" }),
+    call.record.cache_break && html("i", { class: "mark" }),
     Object.entries(parts).map(([kind, size]) => html("i", { class: kind, style: { height: percent(size, promptOf(call.record)) } })));
 }
 

@@ -5,9 +5,9 @@ import { clock, duration, usd } from "./format.js";
 
 const MAX_ROWS = 12;
 const MAX_LANES = 16;
-const SPANS = [10, 20, 30, 60, 120, 300, 600, 1800, 3600, 3 * 3600, 12 * 3600, 48 * 3600].map((seconds) => seconds * 1000);
+const SPANS = [10, 20, 30, 40, 50, 75, 100, 150, 300, 600, 900, 1500, 3000, 9000, 18e3, 36e3, 90e3].map((seconds) => seconds * 1000);
 const TICKS = 5;
-const CALLS_TO_FIT = 120;
+const CALLS_TO_FIT = 60;
 
 /** The shortest round span that reaches back over the latest calls. */
 function fittingSpan(calls, now) {

@@ -22,10 +22,10 @@ function tiles({ spend, queued, in_flight }) {
   const depth = waiting.reduce((sum, [, each]) => sum + each, 0);
   const hits = Math.min(spend.cache_read_tokens, spend.cacheable_tokens);
   return [
-    tile("Spend", usd(spend.cost_usd), spendNote(spend)),
+    tile("Spend", usd(spend.cost_usd || (spend.unpriced_calls ? null : 0)), spendNote(spend)),
     tile("Lost to cache breaks", usd(spend.cache_break_usd), `in ${plural(spend.cache_breaks, "break")}`, spend.cache_breaks ? "warn" : ""),
     tile("Read from the cache", share(spend.cache_read_tokens, spend.prompt_tokens),
-      spend.cacheable_tokens ? `${share(hits, spend.cacheable_tokens)} of what could have been` : "of prompt tokens"),
+      spend.cacheable_tokens ? `${share(hits, spend.cacheable_tokens)} of cacheable tokens` : "of prompt tokens"),
     tile("Calls", count(spend.calls), `${count(spend.failed_calls)} failed`),
     tile("Recovered", count(spend.recovered_calls), `after ${plural(spend.retries, "retry", "retries")}`, spend.recovered_calls ? "good" : ""),
     tile("In flight", count(in_flight), depth ? `queued: ${waiting.map(([priority, each]) => `${each} ${priority}`).join(", ")}` : "none queued"),

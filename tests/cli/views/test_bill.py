@@ -49,7 +49,7 @@ def test_each_break_shows_its_text_and_cost():
 
 
 def test_unpriced_and_subscription_calls_are_kept_apart_from_spend():
-    assert "unpriced for 1 call" in bill_for(record(cost_usd=None))
+    assert "An unknown cost for 1 call" in bill_for(record(cost_usd=None))
     assert "≥$0.25 for 2 calls · 1 without a price" in bill_for(record(), record(cost_usd=None))
     assert "$0.00 for 1 call · $0.25 covered by a plan" in bill_for(record(billing=Billing.SUBSCRIPTION))
 
