@@ -12,7 +12,7 @@ from sidecar.config.errors import ConfigError
 from sidecar.config.files import read_file
 from sidecar.config.home import home_folder
 
-FRESH_FOR = 0.5
+FRESH_FOR = 0.05  # files are read at most this often, however many calls there are
 DEFAULT_KEY = "SIDECAR_API_KEY"
 
 _SIGNS_OF_IDENTITY = {
@@ -44,34 +44,24 @@ class Keyring:
         self._clock = clock
         self._store = CredentialStore(home_folder(environ))
         self._stale_at = 0.0
-        self._fresh: dict[tuple[str, bool], str | None] = {}
+        self._fresh: dict[tuple[KeySource, ...], str | None] = {}
         self._stored: dict[str, Credential] = {}
-        self._store_is_fresh = False
         self._last_in_file: dict[str, str] = {}
-        self.problems: dict[str, str] = {}  # by the source that has it; each is logged once
+        self._problems: dict[str, str] = {}  # by the source that has it; each is logged once
 
     def key_for(self, channel: Channel) -> str | None:
         if (now := self._clock()) >= self._stale_at:
             self._stale_at = now + FRESH_FOR
             self._fresh.clear()
-            self._store_is_fresh = False
-        for source in channel.key_sources:
-            if key := self._key_in(source):
-                return key
-        return None
+        try:
+            return self._fresh[channel.key_sources]
+        except KeyError:
+            key = self._fresh[channel.key_sources] = self._find(channel)[1]
+            return key
 
     def origin(self, channel: Channel) -> str | None:
         """Name the place that a call's credential would come from."""
-        if self.key_for(channel) is None:
-            return "cloud identity" if self._has_identity(channel) else None
-        source = next(source for source in channel.key_sources if self._key_in(source))
-        if source.stored:
-            return self._store.path.name
-        return (
-            source.name
-            if self._usable(source.name, self._environ.get(source.name))
-            else f"{source.name}_FILE"
-        )
+        return self._find(channel)[0] or ("cloud identity" if self._has_identity(channel) else None)
 
     def can_call(self, channel: Channel) -> bool:
         return not channel.key_required or self.key_for(channel) is not None or self._has_identity(channel)
@@ -80,28 +70,27 @@ class Keyring:
         signs = _SIGNS_OF_IDENTITY[channel.cloud] if channel.cloud and channel.cloud_identity else ()
         return any(map(self._environ.get, signs))
 
-    def _key_in(self, source: KeySource) -> str | None:
-        place = (source.name, source.stored)
-        if place not in self._fresh:
-            self._fresh[place] = (
-                self._from_store(source.name) if source.stored else self._from_variable(source.name)
-            )
-        return self._fresh[place]
+    def _find(self, channel: Channel) -> tuple[str, str] | tuple[None, None]:
+        """Return the first place that has a key, and the key."""
+        for name, stored in channel.key_sources:
+            if stored:
+                if key := self._from_store(name):
+                    return self._store.path.name, key
+            elif key := self._usable(name, self._environ.get(name)):
+                return name, key
+            elif key := self._from_file(f"{name}_FILE"):
+                return f"{name}_FILE", key
+        return None, None
 
     def _from_store(self, name: str) -> str | None:
-        if not self._store_is_fresh:
-            self._store_is_fresh = True
-            try:
-                self._stored = self._store.read()
-            except ConfigError as error:  # the last good keys stay in use
-                self._complain(self._store.path.name, str(error))
+        try:
+            self._stored = self._store.read()
+        except ConfigError as error:  # the last good keys stay in use
+            self._complain(self._store.path.name, str(error))
         credential = self._stored.get(name)
         return self._usable(f"the stored key of {name}", credential.key if credential else None)
 
-    def _from_variable(self, name: str) -> str | None:
-        if key := self._usable(name, self._environ.get(name)):
-            return key
-        variable = f"{name}_FILE"
+    def _from_file(self, variable: str) -> str | None:
         if not (path := self._environ.get(variable)):
             return None
         try:
@@ -127,6 +116,6 @@ class Keyring:
         return key
 
     def _complain(self, place: str, message: str) -> None:
-        if self.problems.get(place) != message:
-            self.problems[place] = message
+        if self._problems.get(place) != message:
+            self._problems[place] = message
             log.warning("%s", message)

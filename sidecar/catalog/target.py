@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from sidecar.config.schema import Timeouts, UserPrice
 from sidecar.core.api import Api
@@ -30,8 +30,7 @@ class Cloud(StrEnum):
     BEDROCK = "bedrock"
 
 
-@dataclass(frozen=True, slots=True)
-class KeySource:
+class KeySource(NamedTuple):
     """An environment variable (or its `_FILE` twin), or an entry of `auth.json`."""
 
     name: str

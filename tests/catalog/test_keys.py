@@ -65,7 +65,7 @@ def test_no_stored_key_goes_to_a_borrowed_address(workspace):
     assert (here.keyring.key_for(channel), channel.key_required) == (None, False)
 
 
-def test_a_mounted_key_is_read_again_within_a_second(workspace, tmp_path):
+def test_a_mounted_key_is_read_again(workspace, tmp_path):
     secret = tmp_path / "secret"
     here = workspace({"OPENAI_API_KEY_FILE": str(secret)}, **MAIN)
     steps = [
@@ -84,7 +84,7 @@ def test_a_stored_key_applies_at_once_and_outlives_a_damaged_store(workspace, tm
     here = workspace({}, {"openai": "old"}, **MAIN)
     assert here.key("main") == "old"
     CredentialStore(tmp_path).update({"openai": Credential(key="new")})
-    here.now = 1
+    here.now = 0.05
     assert here.key("main") == "new"
     (tmp_path / "auth.json").write_text('{"Marked": ')
     for here.now in (2, 3):
