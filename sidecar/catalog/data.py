@@ -6,6 +6,7 @@ Only the providers' addresses are decoded at the start. Models and prices wait u
 import logging
 import re
 from collections.abc import Mapping
+from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,9 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from sidecar.catalog.prices import PriceList, Sheet, find_sheet
+from sidecar.catalog.prices import Bands, PriceList, Sheet, bands_of, find_sheet
 from sidecar.catalog.profiles import LENDERS, PROFILES
+from sidecar.catalog.tiers import tier_rule
 from sidecar.config.home import home_folder
 from sidecar.core.api import Api
 
@@ -101,15 +103,17 @@ class Catalog:
         return holders
 
     def price_list(self, provider: str) -> PriceList:
-        return self.named_price_list(PROFILES[provider].price_list if provider in PROFILES else None)
+        return self.named_price_list(PROFILES[provider].price_list)
 
-    def sheet(self, provider: str, model: str) -> Sheet:
-        """Return genai-prices' prices, else the catalog's. Only built-in providers have any."""
+    def bands(self, provider: str, model: str, now: datetime, tier: str | None = None) -> Bands:
+        """Return genai-prices' rates, else the catalog's. Only built-in providers have any."""
+        if provider not in PROFILES:
+            return ()
         own = self.price_list(provider)
-        if sheet := find_sheet(model, own, [self.named_price_list(maker) for maker in own.resells]):
-            return sheet
         listed = self.models(provider).get(model)
-        return listed.sheet if listed else ()
+        sheet = find_sheet(model, (own, *map(self.named_price_list, own.resells)))
+        rule = tier_rule(PROFILES[provider].price_list, tier) if tier else None
+        return bands_of(sheet or (listed.sheet if listed else ()), now, tier, rule)
 
     def named_price_list(self, name: str | None) -> PriceList:
         if name not in self._prices:

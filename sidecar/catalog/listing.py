@@ -8,7 +8,7 @@ from typing import Any
 from sidecar.catalog.capabilities import api_for, capabilities_of
 from sidecar.catalog.keyring import Keyring
 from sidecar.catalog.names import Choice
-from sidecar.catalog.prices import bands_of, user_rates
+from sidecar.catalog.prices import user_rates
 from sidecar.catalog.providers import Provider
 from sidecar.catalog.snapshot import Snapshot
 from sidecar.catalog.target import Target
@@ -63,8 +63,7 @@ def _price(snapshot: Snapshot, choice: Choice) -> Row | None:
     if config_id and (price := snapshot.config.models[config_id].price):
         rates = user_rates(price)
     else:
-        now = datetime.now(UTC)
-        bands = bands_of(snapshot.catalog.sheet(choice.provider, choice.model), None, now.date(), now.time())
+        bands = snapshot.catalog.bands(choice.provider, choice.model, datetime.now(UTC))
         if not bands:
             return None
         _, rates = bands[-1]

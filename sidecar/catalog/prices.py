@@ -1,12 +1,13 @@
 """A model's list prices, and the rates that follow from them at a given time."""
 
 import re
-from collections.abc import Iterable, Mapping
-from datetime import date, time
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, time
 from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
+from sidecar.catalog.tiers import TierRule
 from sidecar.config.schema import UserPrice
 from sidecar.core.usage import Usage
 
@@ -53,39 +54,55 @@ class Period(Struct, frozen=True, omit_defaults=True):
     since: date | None = None
     hours: tuple[time, time] | None = None  # UTC; the span may cross midnight
 
-    def holds(self, day: date, clock: time) -> bool:
+    def holds(self, now: datetime) -> bool:
         if self.hours:
-            start, end = self.hours
+            (start, end), clock = self.hours, now.time()
             return start <= clock < end if start <= end else not end <= clock < start
-        return self.since is None or self.since <= day
+        return self.since is None or self.since <= now.date()
 
 
 Sheet = tuple[Period, ...]
 
 
-def bands_of(sheet: Sheet, tier: str | None, day: date, clock: time) -> Bands:
-    """Return nothing if the sheet does not price tokens."""
-    current = [period for period in sheet if period.holds(day, clock)]
+def bands_of(sheet: Sheet, now: datetime, tier: str | None = None, rule: TierRule | None = None) -> Bands:
+    """Return nothing if the sheet does not price tokens, or if neither it nor `rule` prices the tier."""
+    current = [period for period in sheet if period.holds(now)]
     standard = [period for period in current if period.tier is None] or sheet[:1]
-    prices = dict(standard[-1].prices) if standard else {}
-    for period in reversed(current):
-        if tier and period.tier == tier:
-            prices |= period.prices
+    prices, factor = standard[-1].prices if standard else {}, 1.0
+    if tier:
+        if listed := _of_tier(current, tier) or (rule and rule.like and _of_tier(current, rule.like)):
+            prices = prices | listed
+        elif rule:
+            factor = rule.factor
+        else:
+            return ()
     if "input" not in prices:
         return ()
     sizes = {size for price in prices.values() if isinstance(price, tuple) for size, _ in price}
-    return tuple((size, _rates(prices, size)) for size in sorted(sizes | {0}, reverse=True))
+    return tuple((size, _rates(prices, size, factor)) for size in sorted(sizes | {0}, reverse=True))
 
 
-def _rates(prices: Prices, size: int) -> Rates:
-    flat = {
-        name: max(step for step in price if step[0] <= size)[1] if isinstance(price, tuple) else price
-        for name, price in prices.items()
+def _of_tier(periods: list[Period], tier: str) -> Prices:
+    """A tier's periods are listed newest first."""
+    return {
+        name: price
+        for period in reversed(periods)
+        if period.tier == tier
+        for name, price in period.prices.items()
     }
+
+
+def _rates(prices: Prices, size: int, factor: float) -> Rates:
+    flat, tools = {}, {}
+    for name, price in prices.items():
+        amount = max(step for step in price if step[0] <= size)[1] if isinstance(price, tuple) else price
+        if name in TOKEN_KINDS:
+            flat[name] = amount * factor
+        else:
+            tools[name] = amount / 1000
     base = flat["input"]
     write = flat.get("cache_write", base)
     hour = flat.get("cache_write_1h", 2 * base if write > base else write)  # Anthropic's rule, wherever sold
-    tools = {name: price / 1000 for name, price in flat.items() if name not in TOKEN_KINDS}
     return Rates(base, flat.get("output", 0), flat.get("cache_read", base), write, hour, tools)
 
 
@@ -129,7 +146,7 @@ class PriceList(Struct, frozen=True, dict=True, omit_defaults=True):
     """One provider's prices. The first rule that matches a model is its price."""
 
     rules: tuple[PriceRule, ...] = ()
-    resells: tuple[str, ...] = ()  # the lists of the makers whose standard prices it also charges
+    resells: tuple[str, ...] = ()  # the lists of the makers whose prices it also charges
 
     @cached_property
     def exact(self) -> dict[str, int]:
@@ -151,13 +168,10 @@ class PriceList(Struct, frozen=True, dict=True, omit_defaults=True):
         return self.rules[found].sheet if found < len(self.rules) else None
 
 
-def find_sheet(model: str, own: PriceList, resold: Iterable[PriceList]) -> Sheet | None:
-    name = model.lower()
-    dashed = _COMPACT_DATE.sub(lambda found: "-{}-{}-{}".format(*found.groups()), name)
-    for spelling in dict.fromkeys((name, dashed)):
-        if (sheet := own.find(spelling)) is not None:
-            return sheet
-        for price_list in resold:
+def find_sheet(model: str, price_lists: Sequence[PriceList]) -> Sheet | None:
+    name = model.lower().removeprefix("models/")  # as Google's own listing has it
+    for spelling in dict.fromkeys((name, _COMPACT_DATE.sub(r"-\1-\2-\3", name))):
+        for price_list in price_lists:
             if (sheet := price_list.find(spelling)) is not None:
-                return tuple(period for period in sheet if period.tier is None)
+                return sheet
     return None

@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime, time
+from datetime import UTC, datetime
 
 import genai_prices
 import pytest
@@ -10,7 +10,7 @@ from sidecar.catalog.sources.prices import price_lists
 from sidecar.core.usage import Metering, Usage
 from tests.catalog.samples import CORP, model
 
-DAY = date(2026, 12, 15)
+NOW = datetime(2026, 12, 15, 2, tzinfo=UTC)
 K = 1000
 SONNET = "anthropic/claude-sonnet-4-5"  # $3 in, $15 out, $0.30 read, $3.75 or $6 written
 
@@ -19,7 +19,7 @@ SONNET = "anthropic/claude-sonnet-4-5"  # $3 in, $15 out, $0.30 read, $3.75 or $
 def cost(workspace):
     def cost(name, usage, config=None, **metering):
         here = workspace({"AZURE_OPENAI_RESOURCE_NAME": "res"}, providers=CORP, **(config or {}))
-        pricer = Pricer(here.environ, today=lambda: DAY)
+        pricer = Pricer(here.environ, NOW.timestamp)
         found = pricer.cost(here.target(name), Metering(usage=usage, **metering))
         return found and pytest.approx(found)
 
@@ -40,12 +40,56 @@ def test_a_long_prompt_reprices_the_whole_call_and_cached_tokens_count(cost):
     assert cost(SONNET, Usage(input=K, cache_read=200 * K, output=K)) == 0.006 + 0.12 + 0.0225
 
 
-@pytest.mark.parametrize(
-    ("tier", "dollars"), [(None, 11.25), ("flex", 5.625), ("priority", 22.5), ("new", 11.25)]
-)
+@pytest.mark.parametrize(("tier", "dollars"), [(None, 11.25), ("flex", 5.625), ("priority", 22.5)])
 def test_the_tier_that_was_served_is_priced_not_the_one_asked_for(cost, tier, dollars):
     config = {"models": {"m": model("openai/gpt-5", service_tier="flex")}}
     assert cost("m", Usage(input=K * K, output=K * K), config, tier=tier) == dollars
+
+
+@pytest.mark.parametrize(
+    ("name", "tier", "factor"),
+    [
+        ("google/gemini-3.5-flash", "flex", 0.5),
+        ("google/gemini-3.1-pro-preview", "priority", 1.8),
+        ("google-vertex/gemini-2.5-flash", "priority", 1.8),
+        ("google-vertex/gemini-2.5-flash", "provisioned_throughput", 1),
+        ("amazon-bedrock/amazon.nova-pro-v1:0", "flex", 0.5),
+        ("amazon-bedrock/amazon.nova-pro-v1:0", "priority", 1.75),
+        ("azure/gpt-5.5", "flex", 0.5),
+        ("azure/gpt-5", "priority", 2),
+        ("groq/openai/gpt-oss-120b", "flex", 1),
+        (SONNET, "priority", 1),
+        ("anthropic/claude-opus-4-8", "fast", 2),
+    ],
+)
+@pytest.mark.parametrize("size", [K, 300 * K])
+def test_a_tier_costs_what_its_provider_says(cost, name, tier, factor, size):
+    usage = Usage(input=size, cache_read=K, output=K)
+    assert cost(name, usage, tier=tier) == cost(name, usage).expected * factor
+
+
+def test_flex_has_the_batch_rates_and_no_tier_changes_a_tools_price(cost):
+    name = "google/gemini-3.1-pro-preview"  # $2 in, $0.20 read, $14 for a thousand searches
+    assert cost(name, Usage(input=K, cache_read=K), tier="flex") == 0.001 + 0.0002
+    assert cost(name, Usage(input=K), tier="priority", server_tools=(("web_search", 1),)) == 0.0036 + 0.014
+
+
+@pytest.mark.parametrize(("name", "tier"), [("openai/gpt-5", "new"), (SONNET, "fast")])
+def test_a_tier_without_a_known_price_is_not_priced_as_the_standard_one(cost, name, tier):
+    assert cost(name, Usage(input=K), tier=tier) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "dollars"),
+    [
+        ("openai/gpt-4o-mini-2024-07-18", 0.15),
+        ("anthropic/claude-3-5-haiku-20241022", 0.8),
+        ("google/models/gemini-2.5-flash", 0.3),
+        ("openai/text-embedding-3-small", 0.02),
+    ],
+)
+def test_dated_and_embedding_models_have_prices(cost, name, dollars):
+    assert cost(name, Usage(input=K * K)) == dollars
 
 
 def test_server_tools_and_a_pinned_region_are_extra(cost):
@@ -86,13 +130,13 @@ def test_a_deployment_is_priced_as_the_model_that_answered(cost):
 
 
 def test_rates_follow_the_date_and_the_hour(workspace):
-    here, now = workspace(), {"day": date(2026, 11, 30), "clock": time(0, 59)}
-    pricer = Pricer(here.environ, lambda: now["day"], lambda: now["clock"])
+    here, now = workspace(), datetime(2026, 11, 30, 23, 59, 59, tzinfo=UTC).timestamp()
+    pricer = Pricer(here.environ, lambda: now)
     targets = [here.target(name) for name in ("openai/gpt-5.6-sol", "deepseek/deepseek-v4-pro")]
     assert [pricer.rates(target).input for target in targets] == [4, 0.66]
-    now.update(day=date(2026, 12, 1))
+    now += 1
     assert [pricer.rates(target).input for target in targets] == [5, 0.66]
-    now.update(clock=time(1, 0))
+    now += 3600
     assert pricer.rates(targets[1]).input == 1.32
 
 
@@ -104,12 +148,14 @@ def test_the_shipped_prices_are_those_of_the_installed_library(workspace):
 
 @pytest.mark.parametrize("provider", [name for name, profile in PROFILES.items() if profile.price_list])
 def test_every_model_costs_what_the_library_itself_calculates(workspace, provider):
-    here, when = workspace({"AZURE_OPENAI_RESOURCE_NAME": "r", "CLOUDFLARE_ACCOUNT_ID": "a"}), time(2)
-    pricer = Pricer(here.environ, lambda: DAY, lambda: when)
+    here = workspace({"AZURE_OPENAI_RESOURCE_NAME": "r", "CLOUDFLARE_ACCOUNT_ID": "a"})
+    pricer = Pricer(here.environ, NOW.timestamp)
     price_list = next(entry for entry in source if entry.id == PROFILES[provider].price_list)
     compared = 0
     for name in {*here.snapshot.catalog.models(provider), *(m.id for m in price_list.models)}:
-        tier, size = (None, "flex", "priority")[len(name) % 3], (K, 150 * K)[len(name) % 2]
+        sheet = here.snapshot.catalog.price_list(provider).find(name.lower()) or ()
+        tiers = [None, *(period.tier for period in sheet if period.tier in ("flex", "priority"))]
+        tier, size = tiers[len(name) % len(tiers)], (K, 150 * K)[len(name) % 2]
         try:
             expected = genai_prices.calc_price(
                 genai_prices.Usage(
@@ -117,7 +163,7 @@ def test_every_model_costs_what_the_library_itself_calculates(workspace, provide
                 ),
                 name,
                 provider_id=price_list.id,
-                genai_request_timestamp=datetime.combine(DAY, when, UTC),
+                genai_request_timestamp=NOW,
                 price_context={"service_tier": tier} if tier else None,
             )
         except LookupError:

@@ -11,16 +11,15 @@ from sidecar.catalog.prices import PriceList, find_sheet
 from sidecar.catalog.profiles import PROFILES
 from sidecar.catalog.sources.models import PACKAGE, Release
 
-_STANDARD_TIERS = {
-    "openai": ("auto", "default"),
-    "anthropic": ("auto", "standard_only"),
-    "google": ("standard",),
-}
 _TIERS_OF_ANY_MODEL = {
-    "amazon-bedrock": ("default", "flex", "priority"),
+    "anthropic": ("auto", "standard_only"),
+    "aws": ("default", "flex", "priority"),
     "azure": ("auto", "default", "flex", "priority"),
+    "google": ("standard", "flex", "priority"),
     "groq": ("auto", "on_demand", "flex", "performance"),
+    "openai": ("auto", "default"),
     "openrouter": ("auto", "default", "flex", "priority"),
+    "x-ai": ("default", "priority"),
 }
 
 
@@ -49,13 +48,11 @@ def build_catalog(
 
 
 def _with_tiers(provider: str, model: Model, price_list: PriceList) -> Model:
-    """A maker offers a model in the tiers for which it has a price."""
-    tiers = _TIERS_OF_ANY_MODEL.get(provider, ())
-    if standard := _STANDARD_TIERS.get(PROFILES[provider].price_list or ""):
-        sheet = find_sheet(model.id, price_list, ()) or ()
-        priced = {period.tier for period in sheet if period.tier and period.tier != "batch"}
-        tiers = (*standard, *sorted(priced))
-    return replace(model, service_tiers=tiers)
+    """A model is also offered in the tiers for which it has a price."""
+    usual = _TIERS_OF_ANY_MODEL.get(PROFILES[provider].price_list or "", ())
+    sheet = find_sheet(model.id, [price_list]) or ()
+    priced = {period.tier for period in sheet if period.tier and period.tier != "batch"}
+    return replace(model, service_tiers=(*usual, *sorted(priced.difference(usual))))
 
 
 def _one_per_line(items: Iterable[object]) -> Raw:
