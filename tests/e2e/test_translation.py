@@ -6,7 +6,8 @@ import pytest
 
 from sidecar.core.api import Api
 from sidecar.core.usage import Usage
-from sidecar.demo.provider.script import Break, Error, Fault, Point, Problem, Reply, ToolCall
+from sidecar.demo.provider.behaviours import always
+from sidecar.demo.provider.script import Break, Error, Fault, Point, Problem, Raw, Reply, ToolCall
 from sidecar.wire.gemini.signatures import FOREIGN_CALL
 from sidecar.wire.translation.seals import MARK
 from tests.e2e.sdks import SDKS, WEATHER, Anthropic, Gemini, OpenAIChat, OpenAIResponses
@@ -26,6 +27,7 @@ THINKING = {
     Anthropic: {"thinking": {"type": "enabled", "budget_tokens": 1024}},
     Gemini: {"thinking_config": {"thinking_budget": 1024, "include_thoughts": True}},
 }
+IMPATIENT = {"retry": {"retries": 1, "foreground_retries": 1}, "circuit": {"enabled": False}}
 PARIS, ROME = (ToolCall("get_weather", {"city": city}) for city in ("Paris", "Rome"))
 FIRST, SECOND = (b64encode(text).decode() for text in (b"signed by first", b"and signed by the second"))
 
@@ -37,7 +39,7 @@ def route(provider, *apis):
     return {
         "providers": providers,
         "models": {"main": first | {"fallbacks": others}},
-        "retry": {"retries": 1},
+        **IMPATIENT,
     }
 
 
@@ -145,6 +147,14 @@ async def test_a_break_is_retried_before_output_and_raised_after_it(sdk, api, pr
                 await agent.say("hi")
         provider.script(Error(Problem.BAD_REQUEST, message="No such voice."))
         with pytest.raises(sdk.errors, match="No such voice"):
+            await agent.say("hi")
+
+
+async def test_an_error_inside_a_200_is_an_error_to_a_client_that_does_not_stream(provider, start):
+    sidecar = await start(route(provider, Api.OPENAI_CHAT))
+    provider.behaviour = always(Raw([b'{"error": {"message": "No GPUs.", "code": 503}}'], "application/json"))
+    async with Anthropic(sidecar.url, "main") as agent:
+        with pytest.raises(Anthropic.errors):
             await agent.say("hi")
 
 

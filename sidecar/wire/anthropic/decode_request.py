@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -19,7 +20,6 @@ from sidecar.wire.translation.prompt import (
     Part,
     Prompt,
     Reasoning,
-    Result,
     Text,
     Tool,
     ToolChoice,
@@ -27,6 +27,7 @@ from sidecar.wire.translation.prompt import (
     present,
 )
 from sidecar.wire.translation.seals import UNSIGNED, open_envelope
+from sidecar.wire.values import decode, text
 
 
 class Source(Struct):
@@ -37,11 +38,7 @@ class Source(Struct):
     content: str | list[Block] | None = None
 
 
-class Opaque(Struct):
-    """The result of a hosted tool."""
-
-
-class Block(Struct):
+class Block(Struct, gc=False):
     type: str
     text: str = ""
     cache_control: CacheMark | None = None
@@ -49,7 +46,7 @@ class Block(Struct):
     name: str = ""
     input: Raw = decoding.ABSENT
     tool_use_id: str = ""
-    content: str | list[Block] | Opaque | None = None
+    content: Raw = decoding.ABSENT
     is_error: bool | None = None
     signature: str | None = None
     data: str | None = None
@@ -115,6 +112,7 @@ class Body(Struct):
 
 
 _DECODER = msgspec.json.Decoder(Body)
+_CONTENT: msgspec.json.Decoder[str | list[Block] | None] = msgspec.json.Decoder(str | list[Block] | None)
 _BILLING_LINE = "x-anthropic-billing-header:"  # differs on every request, so it would break any cache
 _HOSTED_STEPS = ("_tool_use", "_tool_result", "tool_addition", "tool_removal")
 
@@ -203,9 +201,9 @@ def _read_message(message: Message, where: str, prompt: Prompt) -> None:
 
 def _restart_from_summary(block: Block, prompt: Prompt) -> None:
     """Anthropic itself ignores all that precedes a compaction block."""
-    if isinstance(block.content, str):
+    if summary := text(decode(block.content)):
         prompt.messages = []
-        prompt.add("user", [Text(block.content, cache=block.cache_control)])
+        prompt.add("user", [Text(summary, cache=block.cache_control)])
 
 
 def _part(block: Block, role: str, where: str) -> Part:
@@ -213,12 +211,8 @@ def _part(block: Block, role: str, where: str) -> Part:
         case "tool_use", "assistant":
             return Call(block.id, block.name, decoding.call_arguments(block.input), cache=block.cache_control)
         case "tool_result", "user":
-            parts = _contents(block.content, f"{where}.content")
-            result = Result(
-                block.tool_use_id, parts, is_error=bool(block.is_error), cache=block.cache_control
-            )
-            for part in parts:
-                result.cache, part.cache = result.cache or part.cache, None
+            result = decoding.tool_result(block.tool_use_id, block.content, partial(_inner, where))
+            result.is_error, result.cache = bool(block.is_error), block.cache_control or result.cache
             return result
         case (("thinking" | "redacted_thinking"), "assistant"):
             return open_envelope(block.signature or block.data) or UNSIGNED
@@ -227,9 +221,11 @@ def _part(block: Block, role: str, where: str) -> Part:
     return _content(block, where)
 
 
-def _contents(blocks: str | list[Block] | Opaque | None, where: str) -> list[Text | Media]:
-    if isinstance(blocks, Opaque):
-        raise decoding.malformed(where, "must be a string or a list")
+def _inner(where: str, content: Raw) -> list[Text | Media]:
+    return _contents(decoding.decoded(content, _CONTENT, f"{where}.content"), f"{where}.content")
+
+
+def _contents(blocks: str | list[Block] | None, where: str) -> list[Text | Media]:
     if not isinstance(blocks, list):
         return [Text(blocks or "")]
     return [_content(block, f"{where}[{index}]") for index, block in enumerate(blocks)]
@@ -243,8 +239,7 @@ def _content(block: Block, where: str) -> Text | Media:
         case "tool_reference", _:
             part = Text(f"The tool {block.tool_name} can now be called.")
         case "search_result", str(source):
-            text = joined_text(_contents(block.content, f"{where}.content"))
-            part = decoding.document(text, f"{block.title} ({source})")
+            part = decoding.document(joined_text(_inner(where, block.content)), f"{block.title} ({source})")
         case (("image" | "document"), Source() as source):
             part = _attachment(block, source, where)
         case (("image" | "document" | "search_result"), _):

@@ -3,7 +3,7 @@
 from sidecar.core.usage import Usage
 from sidecar.wire.anthropic.errors import error_event
 from sidecar.wire.translation.answer import Answer, Block, Kind
-from sidecar.wire.translation.codec import AnswerEncoder
+from sidecar.wire.translation.codec import BLANK, AnswerEncoder, Form
 from sidecar.wire.translation.finishes import Finish
 from sidecar.wire.translation.seals import envelope
 from sidecar.wire.values import Json
@@ -16,9 +16,9 @@ _STOP_REASONS = {
     Finish.FILTERED: "refusal",
 }
 _DELTAS = {
-    Kind.TEXT: ("text_delta", "text"),
-    Kind.THINKING: ("thinking_delta", "thinking"),
-    Kind.CALL: ("input_json_delta", "partial_json"),
+    Kind.TEXT: {"type": "text_delta", "text": BLANK},
+    Kind.THINKING: {"type": "thinking_delta", "thinking": BLANK},
+    Kind.CALL: {"type": "input_json_delta", "partial_json": BLANK},
 }
 
 
@@ -26,22 +26,22 @@ class Encoder(AnswerEncoder):
     error_event = staticmethod(error_event)
 
     _index = -1
-    _delta = _DELTAS[Kind.TEXT]
+    _form: Form
 
     def started(self, answer: Answer) -> None:
         self._send("message_start", message=_message(answer) | {"stop_reason": None})
 
     def opened(self, block: Block) -> None:
         self._index += 1
-        self._delta = _DELTAS[block.kind]
+        name = "content_block_delta"
+        self._form = Form({"type": name, "index": self._index, "delta": _DELTAS[block.kind]}, name)
         empty = _block(Block(block.kind, call_id=block.call_id, tool=block.tool))
         if block.kind is Kind.THINKING:
             empty["signature"] = ""
         self._send("content_block_start", index=self._index, content_block=empty)
 
     def grew(self, block: Block, piece: str) -> None:
-        kind, field = self._delta
-        self._send("content_block_delta", index=self._index, delta={"type": kind, field: piece})
+        self.written.append(self._form.filled(piece))
 
     def closed(self, block: Block) -> None:
         if block.kind is Kind.THINKING:

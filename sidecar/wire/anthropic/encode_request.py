@@ -4,7 +4,7 @@ from sidecar.catalog.target import Target
 from sidecar.wire.translation import claude
 from sidecar.wire.translation.decoding import unknown_kind
 from sidecar.wire.translation.fitting import keep_cache_marks
-from sidecar.wire.translation.history import alternating_turns, without_trailing_seals
+from sidecar.wire.translation.history import alternating_turns
 from sidecar.wire.translation.openai_style import ask_for_json
 from sidecar.wire.translation.prompt import (
     CacheMark,
@@ -101,8 +101,11 @@ def _tool(tool: Tool, strict: bool) -> Json:
 
 def _message(turn: Message) -> Json:
     content: list[Json] = []
-    for part in without_trailing_seals(turn.parts):
-        content += part.blocks if isinstance(part, Seal) else [_block(part)]
+    for part in turn.parts:
+        if isinstance(part, Seal):
+            content += part.blocks
+        else:
+            content.append(_block(part))
     return {"role": turn.role, "content": content}
 
 
@@ -114,7 +117,9 @@ def _block(part: Text | Media | Call | Result) -> Json:
         block = {"type": "tool_use", "id": part.id, "name": part.name, "input": part.arguments}
     elif isinstance(part, Result):
         block = {"type": "tool_result", "tool_use_id": part.call_id}
-        if part.parts:
+        if part.verbatim:
+            block["content"] = [{"type": "text", "text": part.verbatim}]
+        elif part.parts:
             block["content"] = [_block(inner) for inner in part.parts]
         if part.is_error:
             block["is_error"] = True

@@ -12,7 +12,6 @@ from sidecar.wire.translation.history import (
     NO_CONTENT,
     alternating_turns,
     without_tool_use,
-    without_trailing_seals,
 )
 from sidecar.wire.translation.openai_style import ask_for_json
 from sidecar.wire.translation.prompt import (
@@ -138,7 +137,7 @@ class _Writer:
         self._documents = count(1)  # their names must differ, and few characters are allowed in them
 
     def message(self, turn: Message) -> Json:
-        content = list(self.blocks(without_trailing_seals(turn.parts)))
+        content = list(self.blocks(turn.parts))
         kinds = {kind for block in content for kind in block}
         if "document" in kinds and "text" not in kinds:  # a document may not come alone
             content.append({"text": "See the attached document."})
@@ -158,7 +157,7 @@ class _Writer:
         if isinstance(part, Call):
             return {"toolUse": {"toolUseId": part.id, "name": part.name, "input": part.arguments}}
         if isinstance(part, Result):
-            content = [self._block(inner) for inner in part.parts] or [{"text": NO_CONTENT}]
+            content = [self._block(inner) for inner in part.parts] or [{"text": part.verbatim or NO_CONTENT}]
             status = "error" if part.is_error else None
             return {"toolResult": present(toolUseId=part.call_id, content=content, status=status)}
         return self._attachment(part)

@@ -49,30 +49,53 @@ class Content(Struct):
     prompt_cache_breakpoint: CacheMark | None = None
 
 
-class Invocation(Struct):
+class Invocation(Struct, gc=False):
     name: str
     arguments: str | None = None
     input: str = ""
 
 
-class ToolCall(Struct):
+class ToolCall(Struct, gc=False):
     id: str | None = None
     function: Invocation | None = None
     custom: Invocation | None = None
 
 
-class Message(Struct):
-    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+class Message(Struct, tag_field="role", gc=False):
     content: str | list[Content] | None = None
+    cache_control: CacheMark | None = None
+
+
+class System(Message, tag="system"):
+    pass
+
+
+class Developer(Message, tag="developer"):
+    pass
+
+
+class User(Message, tag="user"):
+    pass
+
+
+class Assistant(Message, tag="assistant"):
     refusal: str | None = None
-    name: str | None = None
     tool_calls: list[ToolCall] | None = None
     function_call: Invocation | None = None
-    tool_call_id: str | None = None
     reasoning_content: Any = None
     reasoning_details: list[dict[str, Any]] | None = None
     audio: dict[str, Any] | None = None
+
+
+class Reply(Struct, tag_field="role", tag="tool", gc=False):
+    content: Raw = decoding.ABSENT
+    tool_call_id: str | None = None
+    name: str | None = None
     cache_control: CacheMark | None = None
+
+
+class LegacyReply(Reply, tag="function"):
+    pass
 
 
 class Grammar(Struct):
@@ -122,7 +145,7 @@ class StreamOptions(Struct):
 
 
 class Body(Struct):
-    messages: list[Message]
+    messages: list[System | Developer | User | Assistant | Reply | LegacyReply]
     model: Raw = decoding.ABSENT
     stream: bool | None = None
     stream_options: StreamOptions | None = None
@@ -154,6 +177,7 @@ class Body(Struct):
 
 
 _DECODER = msgspec.json.Decoder(Body)
+_CONTENT: msgspec.json.Decoder[str | list[Content] | None] = msgspec.json.Decoder(str | list[Content] | None)
 _SAMPLING = ("temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
 
 
@@ -223,26 +247,36 @@ def _tool(offer: Offer, where: str) -> Tool:
     return tool
 
 
-def _read_message(message: Message, where: str, prompt: Prompt) -> None:
-    if message.audio and message.audio.get("id"):
+def _read_message(message: Message | Reply, where: str, prompt: Prompt) -> None:
+    if isinstance(message, Reply):
+        prompt.add("user", [_result(message, where)])
+        return
+    parts = _contents(message.content, where)
+    if message.cache_control and parts:
+        parts[-1].cache = message.cache_control
+    if not isinstance(message, Assistant):
+        prompt.add("user" if isinstance(message, User) else "system", parts)
+    elif message.audio and message.audio.get("id"):
         raise decoding.server_state(f"{where}.audio")
-    parts = _contents(message, where)
-    if message.role in ("tool", "function"):
-        result = Result(bare_id(message.tool_call_id or ""), parts, message.name or "")
-        for part in parts:
-            result.cache, part.cache = part.cache or result.cache, None
-        prompt.add("user", [result])
-    elif message.role == "assistant":
-        prompt.add("assistant", [*_thinking(message), *parts, *_calls(message, where)])
     else:
-        prompt.add("user" if message.role == "user" else "system", parts)
+        said = [Text(message.refusal)] if message.refusal else parts
+        prompt.add("assistant", [*_thinking(message), *said, *_calls(message, where)])
 
 
-def _contents(message: Message, where: str) -> list[Text | Media]:
-    if not isinstance(message.content, list):
-        return [Text(message.content or message.refusal or "", cache=message.cache_control)]
+def _result(reply: Reply, where: str) -> Result:
+    def read(written: Raw) -> list[Text | Media]:
+        return _contents(decoding.decoded(written, _CONTENT, f"{where}.content"), where)
+
+    result = decoding.tool_result(bare_id(reply.tool_call_id or ""), reply.content, read)
+    result.name, result.cache = reply.name or "", result.cache or reply.cache_control
+    return result
+
+
+def _contents(contents: str | list[Content] | None, where: str) -> list[Text | Media]:
+    if not isinstance(contents, list):
+        return [Text(contents)] if contents else []
     parts = []
-    for index, content in enumerate(message.content):
+    for index, content in enumerate(contents):
         if content.type != "thinking":
             part = _content(content, f"{where}.content[{index}]")
             part.cache = content.cache_control or content.prompt_cache_breakpoint
@@ -269,14 +303,13 @@ def _content(content: Content, where: str) -> Text | Media:
     raise decoding.unknown_kind(where, content.type)
 
 
-def _thinking(message: Message) -> list[Part]:
-    seals: list[Part] = [
-        open_envelope(detail.get("data")) or UNSIGNED for detail in message.reasoning_details or ()
-    ]
-    return seals or ([UNSIGNED] if message.reasoning_content else [])
+def _thinking(message: Assistant) -> list[Part]:
+    if details := message.reasoning_details:
+        return [open_envelope(detail.get("data")) or UNSIGNED for detail in details]
+    return [UNSIGNED] if message.reasoning_content else []
 
 
-def _calls(message: Message, where: str) -> list[Part]:
+def _calls(message: Assistant, where: str) -> list[Part]:
     parts: list[Part] = []
     legacy = [ToolCall(function=message.function_call)] if message.function_call else []
     for index, call in enumerate(message.tool_calls or legacy):

@@ -4,7 +4,7 @@ from sidecar.core.usage import Usage
 from sidecar.wire.chat.errors import error_event
 from sidecar.wire.framing.sse import DONE, format_event
 from sidecar.wire.translation.answer import Answer, Block, Kind
-from sidecar.wire.translation.codec import AnswerEncoder
+from sidecar.wire.translation.codec import BLANK, AnswerEncoder, Form
 from sidecar.wire.translation.finishes import Finish
 from sidecar.wire.translation.prompt import ToolKind, present
 from sidecar.wire.translation.seals import UNSIGNED, envelope, id_with_envelope
@@ -23,6 +23,7 @@ class Encoder(AnswerEncoder):
     error_event = staticmethod(error_event)
 
     _head: Json
+    _form: Form | None = None  # None for a block that is sent whole, or not at all
     _calls = 0
     _seals = 0
 
@@ -31,20 +32,25 @@ class Encoder(AnswerEncoder):
         self._send_delta({"role": "assistant", "content": ""})
 
     def opened(self, block: Block) -> None:
-        if block.kind is Kind.CALL:
-            self._calls += 1
-            if not block.is_freeform:
-                self._send_call(block, _call(block, ""))
+        self._form = None
+        if block.kind is not Kind.CALL:
+            self._form = Form(
+                self._chunk({"content" if block.kind is Kind.TEXT else "reasoning_content": BLANK})
+            )
+            return
+        self._calls += 1
+        is_extra = block.tool.kind is ToolKind.LEGACY and self._calls > 1  # that form holds only one call
+        if not (block.is_freeform or is_extra):
+            self._send_delta(self._call_delta(block, _call(block, "")))
+            self._form = Form(self._chunk(self._call_delta(block, {"function": {"arguments": BLANK}})))
 
     def grew(self, block: Block, piece: str) -> None:
-        if block.kind is not Kind.CALL:
-            self._send_delta({"content" if block.kind is Kind.TEXT else "reasoning_content": piece})
-        elif not block.is_freeform:
-            self._send_call(block, {"function": {"arguments": piece}})
+        if self._form:
+            self.written.append(self._form.filled(piece))
 
     def closed(self, block: Block) -> None:
         if block.is_freeform:
-            self._send_call(block, _call(block, ""))
+            self._send_delta(self._call_delta(block, _call(block, "")))
         elif _has_detail(block):
             self._send_delta({"reasoning_details": [_detail(block, self._seals)]})
             self._seals += 1
@@ -82,14 +88,16 @@ class Encoder(AnswerEncoder):
         usage = _usage(answer.usage) if answer.usage else None
         return {**_head(answer, "chat.completion"), "choices": [choice], "usage": usage}
 
-    def _send_call(self, block: Block, call: Json) -> None:
-        if block.tool.kind is not ToolKind.LEGACY:
-            self._send_delta({"tool_calls": [{"index": self._calls - 1, **call}]})
-        elif self._calls == 1:
-            self._send_delta({"function_call": call["function"]})
+    def _call_delta(self, block: Block, call: Json) -> Json:
+        if block.tool.kind is ToolKind.LEGACY:
+            return {"function_call": call["function"]}
+        return {"tool_calls": [{"index": self._calls - 1, **call}]}
 
     def _send_delta(self, delta: Json, finish_reason: str | None = None) -> None:
-        self.send({**self._head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]})
+        self.send(self._chunk(delta, finish_reason))
+
+    def _chunk(self, delta: Json, finish_reason: str | None = None) -> Json:
+        return {**self._head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
 
 
 def _head(answer: Answer, kind: str) -> Json:

@@ -125,11 +125,8 @@ def _input(role: str, parts: list[Part], flags: Flags) -> Iterator[Json]:
         if isinstance(part, Result):
             media = part.media
             text = part.text or (_MEDIA_FOLLOWS if media else NO_CONTENT)
-            yield {
-                "role": "tool",
-                "tool_call_id": part.call_id,
-                "content": _content([Text(text, cache=part.cache)]),
-            }
+            content = [{"type": "text", "text": text, **cache_control(part.cache)}] if part.cache else text
+            yield {"role": "tool", "tool_call_id": part.call_id, "content": content}
             said += media
         elif isinstance(part, Text | Media):
             said.append(part)

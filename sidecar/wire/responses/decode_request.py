@@ -52,7 +52,7 @@ class Offer(Function):
     external_web_access: bool | None = None
 
 
-class Item(Struct):
+class Item(Struct, gc=False):
     type: str | None = None
     role: Literal["system", "developer", "user", "assistant"] | None = None
     content: str | list[Content] | None = None
@@ -61,7 +61,7 @@ class Item(Struct):
     namespace: str | None = None
     arguments: str | dict[str, Any] | None = None
     input: str = ""
-    output: str | list[Content] | dict[str, Any] | None = None
+    output: Raw = decoding.ABSENT
     encrypted_content: str | None = None
     execution: str | None = None
     tools: list[Offer] = []
@@ -115,6 +115,7 @@ class Body(Struct):
 SEARCH_TOOL = "tool_search"
 
 _DECODER = msgspec.json.Decoder(Body)
+_CONTENT: msgspec.json.Decoder[str | list[Content] | None] = msgspec.json.Decoder(str | list[Content] | None)
 
 # What a hosted tool did in an earlier turn. The text that the model made of it is in the history too.
 _HOSTED_STEPS = frozenset(
@@ -215,7 +216,7 @@ def _read_item(item: Item, where: str, prompt: Prompt) -> None:
         case "function_call" | "custom_tool_call":
             prompt.add("assistant", [_call(item, where)])
         case "function_call_output" | "custom_tool_call_output":
-            prompt.add("user", [Result(item.call_id or "", _contents(item.output, f"{where}.output"))])
+            prompt.add("user", [_result(item, f"{where}.output")])
         case "reasoning":
             prompt.add("assistant", [open_envelope(item.encrypted_content) or UNSIGNED])
         case "agent_message":
@@ -257,9 +258,13 @@ def _call(item: Item, where: str) -> Call:
     return Call(item.call_id or "", item.name, arguments, item.namespace)
 
 
-def _contents(contents: str | list[Content] | dict[str, Any] | None, where: str) -> list[Text | Media]:
-    if isinstance(contents, dict):
-        raise decoding.malformed(where, "must be a string or a list")
+def _result(item: Item, where: str) -> Result:
+    return decoding.tool_result(
+        item.call_id or "", item.output, lambda raw: _contents(decoding.decoded(raw, _CONTENT, where), where)
+    )
+
+
+def _contents(contents: str | list[Content] | None, where: str) -> list[Text | Media]:
     if not isinstance(contents, list):
         return [Text(contents or "")]
     parts = [_content(content, f"{where}[{index}]") for index, content in enumerate(contents)]

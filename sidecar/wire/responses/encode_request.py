@@ -6,7 +6,6 @@ from itertools import groupby
 from sidecar.catalog.target import Target
 from sidecar.wire.translation import openai_style
 from sidecar.wire.translation.fitting import drop_cache_marks
-from sidecar.wire.translation.history import without_trailing_seals
 from sidecar.wire.translation.prompt import Call, Media, Part, Prompt, Result, Text, joined_text, present
 from sidecar.wire.translation.reasoning import vendor_word
 from sidecar.wire.translation.seals import Seal
@@ -80,7 +79,7 @@ def _input(prompt: Prompt, system_role: str) -> Iterator[Json]:
         yield _message(system_role, prompt.system)
     for message in prompt.messages:
         role = system_role if message.role == "system" else message.role
-        for is_content, parts in groupby(without_trailing_seals(message.parts), _is_content):
+        for is_content, parts in groupby(message.parts, _is_content):
             if is_content:
                 yield _message(role, list(parts))
             else:
@@ -100,7 +99,11 @@ def _items(part: Part) -> Iterator[Json]:
         arguments = bytes(part.arguments).decode()
         yield {"type": "function_call", "call_id": part.id, "name": part.name, "arguments": arguments}
     elif isinstance(part, Result):
-        yield {"type": "function_call_output", "call_id": part.call_id, "output": _content(part.parts)}
+        yield {
+            "type": "function_call_output",
+            "call_id": part.call_id,
+            "output": part.verbatim or _content(part.parts),
+        }
     elif isinstance(part, Seal):
         yield from part.blocks
 

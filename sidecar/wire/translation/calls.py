@@ -1,10 +1,10 @@
 """Translating a call: one codec reads it, it is fitted to the target, and another codec writes it."""
 
 import json
-from dataclasses import replace
 from functools import partial
 
 import msgspec
+from msgspec.structs import replace
 
 from sidecar.catalog.target import Target
 from sidecar.core.api import Api, Operation
@@ -39,9 +39,8 @@ _OVERFLOW_PHRASES = {
 def translate(request: Request, target: Target) -> Outbound:
     """Raises `Refusal` for a request that is malformed, or that the target's API cannot express."""
     endpoint = request.endpoint
-    is_portable = endpoint.operation in (Operation.GENERATE, Operation.COUNT_TOKENS) and not endpoint.variant
-    if not is_portable or endpoint.api is Api.BEDROCK:
-        raise untranslatable(endpoint.path[:_MAX_MESSAGE], "this kind of call only passes through")
+    if endpoint.api is Api.BEDROCK:
+        raise Refusal(Reason.UNTRANSLATABLE, "A Converse request can go only to Bedrock.")
     try:
         prompt = _read(request)
         if endpoint.operation is Operation.COUNT_TOKENS:

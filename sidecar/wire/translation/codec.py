@@ -45,6 +45,19 @@ class AnswerDecoder(ABC):
         """Add what has been held back."""
 
 
+BLANK = "\0"
+
+
+class Form:
+    """An event that is encoded once, and then filled in with each piece where it has `BLANK`."""
+
+    def __init__(self, event: Json, name: str = "") -> None:
+        self._head, _, self._tail = sse.format_event(dump(event), name).rpartition(dump(BLANK))
+
+    def filled(self, piece: str) -> bytes:
+        return self._head + dump(piece) + self._tail
+
+
 class AnswerEncoder(Listener, ABC):
     """As an answer's listener, it writes the client's stream."""
 

@@ -2,17 +2,19 @@
 
 import base64
 import mimetypes
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, TypeVar
 from urllib.parse import unquote_to_bytes
 
 import msgspec
 from msgspec import Meta, Raw
 
 from sidecar.core.refusal import Reason, Refusal
-from sidecar.wire.translation.prompt import CacheMark, Media, Text, Tool, ToolKind
+from sidecar.wire.translation.prompt import CacheMark, Media, Result, Text, Tool, ToolKind
 
+T = TypeVar("T")
 TokenLimit = Annotated[int, Meta(ge=1, le=2**31)]
 Setting = Annotated[float, Meta(ge=0)]
 
@@ -21,6 +23,7 @@ FREEFORM_FIELD = "input"
 
 _MAX_UNKNOWN_FIELDS = 32
 _MAX_QUOTED = 64
+_PLAIN_TEXT = re.compile(rb'"(?: |\\[nrt])*+[!#-\[\]-~]')  # a string that is surely not blank
 _NO_ARGUMENTS = Raw(b"{}")
 _TEXT_TYPES = ("text/", "application/json", "application/xml")
 _FROM_URL_SAFE = str.maketrans("-_", "+/")
@@ -79,13 +82,30 @@ def json_object(raw: Raw, where: str) -> Raw | None:
 def call_arguments(text: str | Raw) -> Raw:
     """Return a JSON object for whatever a model wrote: a call that was cut short stays in the history."""
     written = text.encode() if isinstance(text, str) else bytes(text)
-    if written.strip() in (b"", b"null"):
-        return _NO_ARGUMENTS
     try:
         compact = msgspec.json.format(written, indent=-1)
     except (msgspec.DecodeError, RecursionError):
         compact = b""
-    return Raw(compact) if compact.startswith(b"{") else freeform_arguments(written.decode())
+    if compact.startswith(b"{"):
+        return Raw(compact)
+    return _NO_ARGUMENTS if written.strip() in (b"", b"null") else freeform_arguments(written.decode())
+
+
+def tool_result(call_id: str, written: Raw, read: Callable[[Raw], list[Text | Media]]) -> Result:
+    """`read` is asked for the parts of all but a plain text. A mark on one of them is the result's."""
+    if _PLAIN_TEXT.match(memoryview(written)):
+        return Result(call_id, [], verbatim=written)
+    result = Result(call_id, read(written))
+    for part in result.parts:
+        result.cache, part.cache = part.cache or result.cache, None
+    return result
+
+
+def decoded(written: Raw, decoder: msgspec.json.Decoder[T], where: str) -> T:
+    try:
+        return decoder.decode(written)
+    except msgspec.ValidationError as error:
+        raise malformed(where, f"is not valid: {error}") from None
 
 
 def freeform_arguments(text: str) -> Raw:

@@ -11,9 +11,9 @@ from sidecar.core.refusal import Refusal
 from sidecar.core.usage import Metering
 from sidecar.wire.anthropic.signatures import ANTHROPIC
 from sidecar.wire.chat.signatures import CHAT
-from sidecar.wire.framing.sse import parse_events
 from sidecar.wire.gemini.signatures import GEMINI
 from sidecar.wire.parsing import with_fields
+from sidecar.wire.passthrough import PassThroughReader
 from sidecar.wire.reader import AnswerReader
 from sidecar.wire.request import Request
 from sidecar.wire.responses.signatures import RESPONSES
@@ -69,11 +69,13 @@ def _with_own_bytes(kept: list[Json], edited: list[Json], before: list[Json], wr
 def sealing(reader: AnswerReader, target: Target) -> AnswerReader:
     """Wrap a guest's reader, so that its signatures are known for its own when they come back."""
     api = _SIGNATURES.get(target.api)
-    return _SealingReader(reader, api, Host(issuer_of(target), is_guest=True)) if api else reader
+    if api is None or not isinstance(reader, PassThroughReader):
+        return reader
+    return _SealingReader(reader, api, Host(issuer_of(target), is_guest=True))
 
 
 class _SealingReader(AnswerReader):
-    def __init__(self, inner: AnswerReader, api: Signatures, host: Host) -> None:
+    def __init__(self, inner: PassThroughReader, api: Signatures, host: Host) -> None:
         self._inner = inner
         self._api = api
         self._host = host
@@ -100,7 +102,7 @@ class _SealingReader(AnswerReader):
             return data
         if not self.streamed:
             return self._sealed_json(data)
-        for event in parse_events(data):
+        for event in inner.events(data):
             if self._api.signs.search(event.data):
                 data = data.replace(event.data, self._sealed_json(event.data), 1)
         return data

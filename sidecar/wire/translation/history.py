@@ -4,10 +4,10 @@ Each repair looks only at what came before, or at the results of the same turn. 
 longer history starts with that of the shorter, and the target's cache keeps hitting.
 """
 
-from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from sidecar.catalog.target import Target
+from sidecar.core.api import Api
 from sidecar.wire.translation.identifiers import fit_id, fit_name, id_rule
 from sidecar.wire.translation.prompt import (
     Call,
@@ -20,6 +20,7 @@ from sidecar.wire.translation.prompt import (
     append_turn,
 )
 from sidecar.wire.translation.seals import Seal, issuer_of
+from sidecar.wire.values import decode
 
 NO_RESULT = "The call was interrupted, and gave no result."
 NO_CONTENT = "(empty)"
@@ -30,7 +31,10 @@ def repair_history(prompt: Prompt, target: Target) -> None:
     prompt.system = [part for part in prompt.system if part.text.strip()]
     repair = _Repair(prompt, target)
     for message in prompt.messages:
-        repair.take(message)
+        if message.role == "assistant":
+            repair.take_output(message.parts)
+        else:
+            repair.take_input(message)
     repair.close_turn()
     prompt.messages = repair.messages
 
@@ -41,98 +45,115 @@ class _Repair:
         self._dropped = prompt.dropped
         self._issuer = issuer_of(target)
         self._id_rule = id_rule(target)
+        self._thinking_has_a_place = target.api is not Api.OPENAI_CHAT
         self._used_ids: set[str] = set()
+        self._names: dict[tuple[str, str | None], str] = {}
         self._calls: list[Call] = []
-        self._unanswered: defaultdict[tuple[str, str], deque[Call]] = defaultdict(deque)
+        self._unanswered: dict[str, list[Call]] = {}  # by the client's id, or without one by name
         self._results: dict[str, Result] = {}
         self._after_results: list[Message] = []
 
-    def take(self, message: Message) -> None:
-        parts = [part for part in message.parts if self._is_kept(part)]
-        has_media = any(isinstance(part, Media) for part in parts)
-        if message.role != "assistant":
-            self._take_input(Message("user" if has_media else message.role, parts))
+    def take_output(self, parts: list[Part]) -> None:
+        kept = [part for part in parts if isinstance(part, Call) or self._stays_in_output(part)]
+        said = len(kept)
+        while said and isinstance(kept[said - 1], Seal):
+            said -= 1
+        if not said:
             return
-        if has_media:  # only the models that make media can read their own
-            parts = [part for part in parts if not isinstance(part, Media)]
-            self._dropped.add("generated_media")
-        if not all(isinstance(part, Seal) for part in parts):
-            self.close_turn()
-            for part in parts:
-                if isinstance(part, Call):
-                    self._take_call(part)
-            append_turn(self.messages, "assistant", parts)
+        if self._thinking_has_a_place:  # thinking that led to nothing is an error there
+            del kept[said:]
+        self.close_turn()
+        for part in kept:
+            if isinstance(part, Call):
+                self._take_call(part)
+        append_turn(self.messages, "assistant", kept)
+
+    def take_input(self, message: Message) -> None:
+        role, said = message.role, list[Part]()
+        for part in message.parts:
+            if isinstance(part, Result):
+                said += self._take_result(part)
+            elif _has_content(part):
+                said.append(part)
+                role = "user" if isinstance(part, Media) else role
+        if said:
+            self._after_results.append(Message(role, said))
+        elif role == "user" and not self._results:
+            self._after_results.append(Message(role, [Text(NO_CONTENT)]))
 
     def close_turn(self) -> None:
         """Write the results, in the order of their calls, and then what else has been said since."""
-        for call in self._calls:
-            result = self._results.get(call.id) or Result("", [Text(NO_RESULT)], is_error=True)
-            result.call_id, result.name = call.id, call.name
-            append_turn(self.messages, "user", [result])
+        if self._calls:
+            results: list[Part] = []
+            for call in self._calls:
+                result = self._results.get(call.id) or Result("", [Text(NO_RESULT)], is_error=True)
+                result.call_id, result.name = call.id, call.name
+                results.append(result)
+            self.messages.append(Message("user", results))
+            self._calls, self._results, self._unanswered = [], {}, {}
         for message in self._after_results:
             append_turn(self.messages, message.role, message.parts)
-        self._calls, self._results, self._after_results = [], {}, []
-        self._unanswered.clear()
+        self._after_results = []
 
-    def _is_kept(self, part: Part) -> bool:
-        if isinstance(part, Seal):
-            if part.issuer != self._issuer:
-                self._dropped.add("thinking")
-            return part.issuer == self._issuer and bool(part.blocks)
-        return not isinstance(part, Text) or bool(part.text and not part.text.isspace())
+    def _stays_in_output(self, part: Part) -> bool:
+        if isinstance(part, Text):
+            return _has_content(part)
+        if isinstance(part, Seal) and part.issuer == self._issuer:
+            return bool(part.blocks)
+        self._dropped.add("thinking" if isinstance(part, Seal) else "generated_media")
+        return False
 
     def _take_call(self, call: Call) -> None:
-        self._unanswered["id", call.id].append(call)
-        self._unanswered["name", call.name].append(call)
+        self._unanswered.setdefault(call.id or call.name, []).append(call)
         self._calls.append(call)
-        call.name = fit_name(call.name, call.namespace)
+        key = call.name, call.namespace
+        call.name = self._names.get(key) or self._names.setdefault(key, fit_name(*key))
         call.id = fit_id(call.id, self._id_rule)
         while call.id in self._used_ids:
             call.id = fit_id(f"{call.id}#{len(self._used_ids)}", self._id_rule)
         self._used_ids.add(call.id)
 
-    def _take_input(self, message: Message) -> None:
-        if not message.parts and message.role == "user":
-            message.parts.append(Text(NO_CONTENT))
-        said: list[Part] = []
-        for part in message.parts:
-            if not isinstance(part, Result):
-                said.append(part)
-                continue
-            part.parts = [inner for inner in part.parts if self._is_kept(inner)]
-            if call := self._call_answered_by(part):
-                self._results[call.id] = part
-            else:
-                said += _result_as_text(part)
-        if said:
-            self._after_results.append(Message(message.role, said))
+    def _take_result(self, result: Result) -> Sequence[Part]:
+        """Return what must be said in its place, if it answers no call."""
+        if result.parts:
+            result.parts = list(filter(_has_content, result.parts))
+        waiting = self._unanswered.get(result.call_id) or self._unanswered.get(result.name)
+        if not waiting and not result.call_id:
+            waiting = self._unanswered_like(result)
+        if not waiting:
+            return _result_as_text(result)
+        self._results[waiting.pop(0).id] = result
+        return ()
 
-    def _call_answered_by(self, result: Result) -> Call | None:
-        for key in (("id", result.call_id), ("name", result.name)):
-            waiting = self._unanswered.get(key) if key[1] or not result.name else None
-            while waiting:
-                if (call := waiting.popleft()).id not in self._results:
-                    return call
-        return None
+    def _unanswered_like(self, result: Result) -> list[Call] | None:
+        """Gemini's clients may leave out an id that the call had."""
+        name = fit_name(result.name, None) if result.name else None
+        return next(
+            (calls for calls in self._unanswered.values() if calls and name in (None, calls[0].name)), None
+        )
+
+
+def _has_content(part: Part) -> bool:
+    return not isinstance(part, Text) or bool(part.text and not part.text.isspace())
 
 
 def _result_as_text(result: Result) -> list[Text | Media]:
-    return [
-        Text(f"Result of {result.name or 'a tool call'}:\n{result.text}", cache=result.cache),
-        *result.media,
-    ]
+    text = result.text if isinstance(result.text, str) else decode(result.text)
+    return [Text(f"Result of {result.name or 'a tool call'}:\n{text}", cache=result.cache), *result.media]
 
 
 def alternating_turns(messages: list[Message]) -> list[Message]:
     """Return the conversation for an API that has two roles, and wants the user to begin."""
     turns = without_system_turns(messages)
     if not turns or turns[0].role != "user":
-        turns.insert(0, Message("user", [Text(NO_CONTENT)]))
+        return [Message("user", [Text(NO_CONTENT)]), *turns]
     return turns
 
 
 def without_system_turns(messages: list[Message]) -> list[Message]:
     """A late system message keeps its place, as user text: moved to the top, it would break the cache."""
+    if "system" not in [message.role for message in messages]:
+        return messages
     turns: list[Message] = []
     for message in messages:
         if message.role == "system":
@@ -160,11 +181,3 @@ def _retold(part: Part) -> Sequence[Part]:
     if isinstance(part, Call):
         return [Text(f"Called {part.name} with {bytes(part.arguments).decode()}", cache=part.cache)]
     return _result_as_text(part) if isinstance(part, Result) else [part]
-
-
-def without_trailing_seals(parts: list[Part]) -> list[Part]:
-    """Thinking that led to nothing is an error to the providers that keep it as a block of its own."""
-    end = len(parts)
-    while end and isinstance(parts[end - 1], Seal):
-        end -= 1
-    return parts[:end]

@@ -1,6 +1,6 @@
 """The canonical form of a request. Every request codec reads or writes this, and no other API."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Literal
 
@@ -21,7 +21,7 @@ class CacheMark(Struct, frozen=True):
     ttl: str | None = None
 
 
-class Cacheable(Struct, kw_only=True):
+class Cacheable(Struct, kw_only=True, gc=False):
     cache: CacheMark | None = None
 
 
@@ -60,10 +60,12 @@ class Result(Cacheable):
     parts: list[Text | Media]
     name: str = ""
     is_error: bool = False
+    verbatim: Raw | None = None  # in place of `parts`: a JSON string, as the client wrote it
 
     @property
-    def text(self) -> str:
-        return joined_text(self.parts)
+    def text(self) -> str | Raw:
+        """Results are most of an agent's prompt, and most of them are never decoded."""
+        return self.verbatim or joined_text(self.parts)
 
     @property
     def media(self) -> list[Media]:
@@ -74,7 +76,7 @@ Part = Text | Media | Call | Result | Seal
 """Thinking appears only as a `Seal`: its text is of no use to any model but the one that wrote it."""
 
 
-class Message(Struct):
+class Message(Struct, gc=False):
     role: Role
     parts: list[Part]
 
@@ -146,12 +148,10 @@ class Prompt(Cacheable, kw_only=True):
         else:
             append_turn(self.messages, role, parts)
 
-    def cacheables(self) -> Iterator[Cacheable]:
-        """Yield all that can bear a cache mark, in the order of the cached prefix."""
-        yield from self.tools
-        yield from self.system
-        for message in self.messages:
-            yield from (part for part in message.parts if isinstance(part, Cacheable))
+    def cacheables(self) -> list[Cacheable]:
+        """Return all that can bear a cache mark, in the order of the cached prefix."""
+        said = [part for message in self.messages for part in message.parts if isinstance(part, Cacheable)]
+        return [*self.tools, *self.system, *said]
 
     def take_sampling(self, names: dict[str, str]) -> Json:
         """Return the settings that `names` has the target's word for. The others count as dropped."""

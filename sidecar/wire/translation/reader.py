@@ -6,7 +6,6 @@ from sidecar.core.refusal import Reason, Refusal
 from sidecar.core.usage import Metering
 from sidecar.wire.errors import error_body
 from sidecar.wire.failures import error_message
-from sidecar.wire.framing import eventstream, sse
 from sidecar.wire.framing.base import Event
 from sidecar.wire.passthrough import MAX_ANSWER_BYTES
 from sidecar.wire.reader import AnswerReader
@@ -29,7 +28,6 @@ class TranslatingReader(AnswerReader):
     def __init__(self, client_api: Api, target_api: Api, expectation: Expectation, content_type: str) -> None:
         self._client_api = client_api
         self._inner = reader_for(target_api, content_type)
-        self._parse = (eventstream if target_api is Api.BEDROCK else sse).parse_events
         self._encoder = codec.answer_encoder(client_api)(expectation)
         self._listener = self._encoder if expectation.stream else Listener()
         self._answer = Answer(expectation, self._listener)
@@ -85,7 +83,7 @@ class TranslatingReader(AnswerReader):
     def _read_events(self, block: bytes) -> None:
         """After a failure the block ends with the error, and may begin with good events."""
         last: Event | None = None
-        for last in self._parse(block):
+        for last in self._inner.events(block):
             event = decode(last.data)
             if self.failure or last.is_error:
                 continue

@@ -11,7 +11,8 @@ from msgspec.structs import astuple
 from sidecar.catalog.target import Target
 from sidecar.wire.values import Json, raw
 
-MARK = "SidecarSeal1"  # whole base64 groups, so it survives being decoded and encoded again
+# Whole base64 groups survive decoding and encoding, and a long mark in capitals is quick to search for.
+MARK = "SIDECARSEALEDTHINKINGONE"
 
 
 class Seal(msgspec.Struct, frozen=True, array_like=True):

@@ -21,7 +21,7 @@ def _sizes(parts: list[Part] | list[Text | Media]) -> Iterator[int]:
         if isinstance(part, Text):
             yield len(part.text) if part.text.isascii() else len(part.text.encode())
         elif isinstance(part, Result):
-            yield from _sizes(part.parts)
+            yield from [len(part.verbatim)] if part.verbatim else _sizes(part.parts)
         elif isinstance(part, Call):
             yield len(part.name) + len(part.arguments)
         elif isinstance(part, Media):

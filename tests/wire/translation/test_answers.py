@@ -231,6 +231,14 @@ def test_a_gemini_stream_without_sse_is_a_json_array():
     assert [piece["candidates"][0].get("finishReason") for piece in chunks] == [None, "STOP"]
 
 
+def test_a_backend_that_streams_a_json_array_is_read():
+    pieces = [
+        {"candidates": [{"content": {"parts": [{"text": "a"}]}, "finishReason": end}]}
+        for end in (None, "STOP")
+    ]
+    assert whole(CHAT, *bytewise(encode(pieces)), api=GEMINI)["choices"][0]["message"]["content"] == "aa"
+
+
 def test_an_overflow_is_told_in_the_words_that_make_an_agent_compact():
     openai = encode({"error": {"message": "Too many.", "code": "context_length_exceeded"}})
     assert (
