@@ -21,16 +21,17 @@ from sidecar.core.refusal import Refusal
 
 
 @click.command()
+@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--probe", is_flag=True, help="Try each channel with one tiny request, which may be billed.")
 @config_option
 @click.pass_context
 @config_errors()
-def command(ctx: click.Context, probe: bool, config_path: Path | None) -> None:
+def command(ctx: click.Context, file: Path | None, probe: bool, config_path: Path | None) -> None:
     """Check the config, and show where each model goes and where its key comes from.
 
-    Exits with 2 if the config is bad, and with 1 if a probe fails.
+    FILE is the same as --config FILE. Exits with 2 if the config is bad, and with 1 if a probe fails.
     """
-    snapshot, keyring = load_snapshot(config_path, os.environ), Keyring(os.environ)
+    snapshot, keyring = load_snapshot(file or config_path, os.environ), Keyring(os.environ)
     CredentialStore(home_folder(os.environ)).read()
     exists = snapshot.path and snapshot.path.exists()
     say(f"{snapshot.path} is valid." if exists else f"There is no {snapshot.path}, so the defaults apply.")

@@ -1,6 +1,7 @@
 """What the commands that change the config and the stored keys share."""
 
 import os
+import re
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -67,7 +68,6 @@ def changes_from(
 
 
 def _header(text: str) -> tuple[str, str | None]:
-    name, colon, value = text.partition(":")
-    if not colon:
+    if not (found := re.fullmatch("([^:=]*)[:=](.*)", text, re.DOTALL)):
         raise BadInput("A header is given as 'NAME: VALUE'.")
-    return name.strip(), value.strip() or None
+    return found[1].strip(), found[2].strip() or None

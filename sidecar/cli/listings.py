@@ -10,14 +10,21 @@ from sidecar.cli.terminal import printable
 from sidecar.config.secrets import redact
 
 MAX_PADDING = 44  # one long name does not push every row's other columns aside
+SYNONYMS = {"ls": "list", "search": "list", "rm": "remove", "delete": "remove", "update": "edit"}
 
 
 class ListsByDefault(click.Group):
-    """`sidecar models gpt` is `sidecar models list gpt`."""
+    """`sidecar models gpt` is `sidecar models list gpt`. No likely verb is taken for a search word."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        chosen = args and (args[0] in self.commands or args[0] in ("-h", "--help"))
-        return super().parse_args(ctx, args if chosen or ctx.resilient_parsing else ["list", *args])
+        if args[:1] == ["--config"]:
+            args = [*args[2:], *args[:2]]
+        first = SYNONYMS.get(args[0], args[0]) if args else None
+        if first in self.commands:
+            args = [first, *args[1:]]
+        elif first not in ctx.help_option_names and not ctx.resilient_parsing:
+            args = ["list", *args]
+        return super().parse_args(ctx, args)
 
 
 def matches(words: Iterable[str], *fields: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from sidecar.cli import edits
-from sidecar.cli.completion import complete_configured_model, complete_model
+from sidecar.cli.completion import complete_configured_model, complete_model, complete_provider
 from sidecar.cli.listings import say
 from sidecar.cli.options import BadInput, config_option, options
 from sidecar.config.credentials import Credential, model_entry
@@ -18,6 +18,8 @@ from sidecar.config.tree import Data, Edit, apply, get
 _PRICES = ("input", "output", "cache_read", "cache_write")
 
 _settings = options(
+    click.option("--provider", shell_complete=complete_provider, help="A built-in or custom provider."),
+    click.option("--model", help="The provider's id for the model."),
     click.option("--fallback", "fallbacks", multiple=True, metavar="NAME", help="Repeatable, in order."),
     click.option("--price", metavar="IN,OUT[,READ[,WRITE]]", help="USD per million tokens."),
     click.option("--base-url", metavar="URL", help="An address for this model alone."),
@@ -34,7 +36,7 @@ _settings = options(
 
 
 @click.command()
-@click.argument("name", metavar="PROVIDER/MODEL", nargs=-1, required=True, shell_complete=complete_model)
+@click.argument("name", metavar="PROVIDER/MODEL", nargs=-1, shell_complete=complete_model)
 @click.option("--id", "config_id", help="The name to call it by. Default: made from the model's.")
 @_settings
 def add(
@@ -45,9 +47,13 @@ def add(
     config_path: Path | None,
     **settings: Any,
 ) -> None:
-    """Add a model to the config."""
-    provider, _, model = "/".join(name).partition("/")
-    if not model or len(name) > 2:
+    """Add a model to the config. With --provider and --model, the argument is the id to call it by."""
+    provider, model = settings.pop("provider"), settings.pop("model")
+    if provider and model and name and not config_id:
+        config_id, name = name[0], name[1:]
+    words = [word for word in (provider, *name, model) if word]
+    provider, _, model = "/".join(words).partition("/")
+    if not model or len(words) > 2:
         raise BadInput("Name the model as PROVIDER/MODEL, as `sidecar models` lists it.")
     key = edits.read_key(f"{provider}/{model}") if key_stdin else None
     with edits.transaction(config_path) as edit:
@@ -64,8 +70,6 @@ def add(
 
 @click.command("edit")
 @click.argument("config_id", metavar="ID", shell_complete=complete_configured_model)
-@click.option("--provider")
-@click.option("--model")
 @edits.unset_option
 @_settings
 def edit_(

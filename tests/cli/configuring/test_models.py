@@ -118,3 +118,27 @@ def test_a_workspaces_config_keeps_its_link_and_mode_and_shares_the_store(home, 
     assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
     assert "provider: xai" in real.read_text()
     assert (home.keys, home.file.exists()) == ({"xai": "k"}, False)
+
+
+@pytest.mark.parametrize(
+    ("words", "config_id"),
+    [
+        ("--provider groq --model openai/gpt-oss-20b", "openai-gpt-oss-20b"),
+        ("openai/gpt-oss-20b --provider groq", "openai-gpt-oss-20b"),
+        ("small --provider groq --model openai/gpt-oss-20b", "small"),
+        ("groq openai/gpt-oss-20b --id small", "small"),
+    ],
+)
+def test_a_new_model_is_named_by_arguments_or_options(home, words, config_id):
+    home.run(f"models add {words} --header x-link=http://h?a=b")
+    added = home.config.models[config_id]
+    assert (added.provider, added.model) == ("groq", "openai/gpt-oss-20b")
+    assert added.headers == {"x-link": "http://h?a=b"}
+
+
+def test_a_verb_is_not_taken_for_a_search_word(home, tmp_path):
+    assert home.rows("models search gpt-5-nano") == home.rows("models gpt-5-nano") != []
+    other = tmp_path / "other.yaml"
+    home.run("models --config", other, "add", "openai/gpt-5")
+    assert "gpt-5: openai/gpt-5" in home.run("check", other)
+    assert "Removed" in home.run("models rm gpt-5 --config", other)
