@@ -12,6 +12,7 @@ _BEDROCK_HOST = re.compile(
     r"https://(?:[\w-]+\.)?bedrock-runtime(?:-fips)?\.([\w-]+)\.(?:vpce\.)?amazonaws\.com$"
 )
 _VERTEX_HOST = re.compile(r"https://([\w-]+)-aiplatform\.googleapis\.com(?:/|$)")
+_REGION_VARIABLES = {"AWS_REGION": Cloud.BEDROCK, "GOOGLE_CLOUD_LOCATION": Cloud.VERTEX}
 _OPENAI_STYLE = (Api.OPENAI_CHAT, Api.OPENAI_RESPONSES)
 
 
@@ -45,14 +46,10 @@ def filled(template: str, environ: Mapping[str, str]) -> str:
     """Complete an address such as `https://bedrock-runtime.{AWS_REGION}.amazonaws.com`."""
     if template == "{AZURE_OPENAI_ENDPOINT}":
         return _azure_endpoint(environ)
-    values = {
-        **environ,
-        "AWS_REGION": region_of(Cloud.BEDROCK, "", environ),
-        "GOOGLE_CLOUD_LOCATION": region_of(Cloud.VERTEX, "", environ),
-    }
 
     def value_of(found: re.Match[str]) -> str:
-        if not re.fullmatch(r"[\w-]+", value := values.get(found[1]) or "", re.ASCII):
+        value = region_of(_REGION_VARIABLES.get(found[1]), "", environ) or environ.get(found[1], "")
+        if not re.fullmatch(r"[\w-]+", value, re.ASCII):
             raise UnknownAddress(f"set {found[1]} to a plain name")
         return value
 
