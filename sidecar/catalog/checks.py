@@ -25,7 +25,7 @@ class Checks:
         for name, model in self._config.models.items():
             yield from self._model(name, model)
         yield from self._aliases()
-        if (default := self._config.default_model) and not self._names.exact(default):
+        if (default := self._config.default_model) and not self._is_name(default):
             yield self._unknown_name(("default_model",), default)
 
     def _endpoints(self) -> Iterator[Problem]:
@@ -119,17 +119,19 @@ class Checks:
                 )
             elif name in self._config.aliases and name != alias and name not in self._config.models:
                 yield Problem(("aliases", alias), f"{name!r} is an alias too: name the model itself")
-            elif not self._names.exact(alias) and not self._names.holders(name):
+            elif not self._is_name(alias):
                 yield self._unknown_name(("aliases", alias), name)
+
+    def _is_name(self, name: str) -> bool:
+        return bool(self._names.exact(name) or self._names.holders(name))
 
     def _unknown_provider(self, path: KeyPath, name: str) -> Problem:
         hint = did_you_mean(name, self._providers) or "; `sidecar providers` lists them"
         return Problem((*path, "provider"), f"unknown provider {name!r}{hint}")
 
     def _unknown_name(self, path: KeyPath, name: str) -> Problem:
-        model = name.partition("/")[2]
-        known = [f"{other}/{model}" for other in self._providers] if model else self._names.short_names()
         if holders := self._names.holders(name):
-            return Problem(path, f"needs its provider; did you mean '{holders[0].provider}/{name}'?")
-        hint = did_you_mean(name, known) or "; give a configured model's id, an alias, or provider/model"
+            provider, model, _ = holders[0]
+            return Problem(path, f"needs its provider; did you mean '{provider}/{model}'?")
+        hint = self._names.hint(name) or "; give a configured model's id, an alias, or provider/model"
         return Problem(path, f"unknown model {name!r}{hint}")

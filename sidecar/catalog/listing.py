@@ -23,7 +23,7 @@ def providers(snapshot: Snapshot, keyring: Keyring) -> list[Row]:
 
 
 def models(snapshot: Snapshot, provider: str | None) -> list[Row]:
-    if provider and not snapshot.has_provider(provider):
+    if provider and not snapshot.has_provider(provider := provider.lower()):
         hint = did_you_mean(provider, snapshot.providers) or "."
         raise Refusal(Reason.UNKNOWN_ROUTE, f"Unknown provider {provider[:64]!r}{hint}")
     return [
@@ -104,8 +104,7 @@ def _usable(snapshot: Snapshot, keyring: Keyring) -> Iterator[tuple[str, Target]
             route = snapshot.by_name(name, None, keyring)
             if keyring.can_call(route[0].channel):
                 yield name, route[0]
-    for provider in snapshot.providers:
-        if (channel := snapshot.own_channel(provider)) and keyring.can_call(channel):
-            for model in _model_ids(snapshot, provider):
-                name = f"{provider}/{model}"
-                yield name, snapshot.by_name(name, None, keyring)[0]
+    for provider in snapshot.usable_providers(keyring):
+        for model in _model_ids(snapshot, provider):
+            name = f"{provider}/{model}"
+            yield name, snapshot.by_name(name, None, keyring)[0]

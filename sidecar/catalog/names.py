@@ -1,12 +1,13 @@
 """What a model's name refers to, in a request or in the config."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from sidecar.catalog.aliases import FAMILIES, built_in_alias
 from sidecar.catalog.data import Catalog
 from sidecar.catalog.profiles import GENERIC_PROFILES, PROFILES
+from sidecar.config.errors import did_you_mean, nearest
 from sidecar.config.schema import Config, Fallback
 
 
@@ -36,8 +37,12 @@ class Names:
         ids = self.configured(provider, model)
         return ids[0] if len(ids) == 1 else None
 
-    def short_names(self) -> list[str]:
-        return [*self._config.models, *self._config.aliases, *FAMILIES]
+    def hint(self, name: str, model_ids: Iterable[str] = ()) -> str:
+        """Return a clause with the nearest names to one that is unknown, or nothing."""
+        provider, _, model = name.partition("/")
+        respelled = [f"{near}/{model}" for near in nearest(provider, self._providers)] if model else []
+        known = [*self._config.models, *self._config.aliases, *FAMILIES, *respelled, *model_ids]
+        return did_you_mean(name, (other for other in known if other != name), 3)
 
     def unaliased(self, name: str) -> str:
         """A user's alias may stand for a built-in one. Any other name passes unchanged."""
@@ -57,11 +62,12 @@ class Names:
             self._choice(provider.lower(), model) if model and provider.lower() in self._providers else None
         )
 
-    def holders(self, model: str) -> list[Choice]:
+    def holders(self, name: str) -> list[Choice]:
         """Return the providers that have a model id. Embedding models are only in the price lists."""
+        model = self.unaliased(name)
         own = [provider for provider in self._providers if self.configured(provider, model)]
         found = [*self._catalog.holders(model), *own]
-        found = found or [name for name in PROFILES if model in self._catalog.price_list(name).exact]
+        found = found or [other for other in PROFILES if model in self._catalog.price_list(other).exact]
         return [self._choice(provider, model) for provider in dict.fromkeys(found)]
 
     def fallback(self, fallback: str | Fallback) -> Choice | None:

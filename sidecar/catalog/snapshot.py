@@ -12,7 +12,7 @@ from sidecar.catalog.names import Choice, Names
 from sidecar.catalog.providers import Way, providers_of
 from sidecar.catalog.routes import Routes
 from sidecar.catalog.target import Channel, Route
-from sidecar.config.errors import InvalidConfig, did_you_mean
+from sidecar.config.errors import InvalidConfig
 from sidecar.config.home import config_file
 from sidecar.config.loading import MAX_PROBLEMS_SHOWN, located, parse_config, read_config
 from sidecar.config.schema import Config
@@ -98,6 +98,14 @@ class Snapshot:
             return None
         return self.routes.channel(Way(provider), self.provider_api(provider))
 
+    def usable_providers(self, keyring: Keyring) -> list[str]:
+        """Return those that have an address and, if they need one, a credential."""
+        return [
+            name
+            for name in self.providers
+            if (channel := self.own_channel(name)) and keyring.can_call(channel)
+        ]
+
     def _channels(self, provider: str) -> Iterator[Channel]:
         configured = (
             Way.of(name, model) for name, model in self.config.models.items() if model.provider == provider
@@ -110,36 +118,29 @@ class Snapshot:
         """Keys come and go, so the choice among the providers that have the model is made for each call."""
         if (routes := self._bare.get((name, api))) is None:
             routes = []
-            for choice in self.names.holders(self.names.unaliased(name)):
+            for choice in self.names.holders(name):
                 with suppress(Refusal):
                     routes.append(self.routes.route(choice, api))
             self._bare.put((name, api), routes)
         usable = [route for route in routes if keyring.can_call(route[0].channel)]
         if len(usable) == 1:
             return usable[0]
-        spelled = ", ".join(
-            f"{route[0].channel.provider}/{route[0].model}" for route in (usable or routes)[:6]
-        )
-        if usable:
-            message = f"Several providers have the model {name!r}. Name one: {spelled}."
-        elif routes:
-            message = (
-                f"No provider with a credential has the model {name!r}. With one, it would be: {spelled}."
-            )
-        else:
-            message = f"Unknown model {name[:200]!r}{self._hint(name, keyring)}"
-        raise Refusal(Reason.UNKNOWN_MODEL, redact(message))
+        raise Refusal(Reason.UNKNOWN_MODEL, redact(self._why_unknown(name, routes, usable, keyring)))
 
-    def _hint(self, name: str, keyring: Keyring) -> str:
+    def _why_unknown(self, name: str, routes: list[Route], usable: list[Route], keyring: Keyring) -> str:
+        spelled = ", ".join(f"{first.channel.provider}/{first.model}" for first, *_ in (usable or routes)[:6])
+        if usable:
+            return f"Several providers have the model {name!r}. Name one: {spelled}."
+        if routes:
+            return f"No provider with a credential has the model {name!r}. With one, it would be: {spelled}."
         if name not in self._hints:
-            known = self.names.short_names()
-            _, slash, model = name.partition("/")
-            known += [f"{provider}/{model}" for provider in self.providers if slash]
-            for provider in self.providers:
-                if (channel := self.own_channel(provider)) and keyring.can_call(channel):
-                    known += self.catalog.models(provider)
-            self._hints.put(name, did_you_mean(name, known, 3) or ". `sidecar models` lists the names.")
-        return self._hints[name]
+            model_ids = (
+                model for each in self.usable_providers(keyring) for model in self.catalog.models(each)
+            )
+            self._hints.put(name, self.names.hint(name, model_ids))
+        return (
+            f"Unknown model {name[:200]!r}{self._hints[name] or '. GET /v1/models lists the usable names.'}"
+        )
 
 
 def build_snapshot(config: Config, environ: Mapping[str, str], borrowed: Collection[str] = ()) -> Snapshot:

@@ -32,8 +32,15 @@ class InvalidConfig(ConfigError):
         self.problems = problems
 
 
+def nearest(name: str, known: Iterable[str], count: int = 1) -> list[str]:
+    """Return up to `count` names that are very near, else one that is fairly near, if there is one."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    word = name[:MAX_NAME].casefold()
+    found = get_close_matches(word, by_folded, count, cutoff=0.75) or get_close_matches(word, by_folded, 1)
+    return [by_folded[match] for match in found]
+
+
 def did_you_mean(name: str, known: Iterable[str], count: int = 1) -> str:
     """Return a clause that names the nearest of `known`, or nothing if none is near."""
-    by_folded = {candidate.casefold(): candidate for candidate in known}
-    nearest = get_close_matches(name[:MAX_NAME].casefold(), by_folded, n=count)
-    return f"; did you mean {' or '.join(repr(by_folded[match]) for match in nearest)}?" if nearest else ""
+    names = " or ".join(map(repr, nearest(name, known, count)))
+    return f"; did you mean {names}?" if names else ""

@@ -3,6 +3,7 @@ import pytest
 from sidecar.catalog.aliases import FAMILIES
 from sidecar.catalog.snapshot import MAX_REMEMBERED
 from sidecar.config.credentials import Credential, CredentialStore
+from sidecar.config.errors import ConfigError
 from sidecar.core.api import Api
 from sidecar.core.refusal import Reason, Refusal
 from tests.catalog.samples import CORP, model
@@ -116,3 +117,22 @@ def test_an_unknown_model_is_assumed_to_be_plain(workspace):
     able = workspace(providers=CORP).target("corp/in-house").capabilities
     assert (able.known, able.input, able.reasoning_efforts) == (False, ("text",), ())
     assert (able.context_window, able.max_output_tokens) == (128_000, 32_000)
+
+
+def test_only_plausible_names_are_suggested(workspace):
+    here = workspace({"GEMINI_API_KEY": "k"}, models={"main": model("xai/a")})
+    assert unknown(here, "mian").endswith("did you mean 'main'?")
+    assert unknown(here, "opnai/gpt-5").endswith("did you mean 'openai/gpt-5'?")
+    assert "did you mean 'gemini-2.5-flash'" in unknown(here, "models/gemini-2.5-flash")
+    assert "'openai/'?" not in unknown(here, "openai/")
+
+
+@pytest.mark.parametrize("default", ["gpt-5", "smart"])
+def test_the_default_may_be_any_name(workspace, default):
+    here = workspace({"OPENAI_API_KEY": "k"}, default_model=default, aliases={"smart": "gpt-5"})
+    assert here.names(None) == ["openai/gpt-5"]
+
+
+def test_a_fallback_that_is_an_alias_of_a_bare_id_is_told_its_provider(workspace):
+    with pytest.raises(ConfigError, match="needs its provider; did you mean 'openai/gpt-5'"):
+        workspace(models={"m": model("xai/a", fallbacks=["smart"])}, aliases={"smart": "gpt-5"})
