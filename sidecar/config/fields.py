@@ -33,7 +33,8 @@ def _name(name: str) -> str:
 def checked_base_url(url: str) -> str:
     try:
         parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        host = (parts.hostname or "").encode("idna")
+        valid = parts.scheme in ("http", "https") and host and parts.port != 0
     except ValueError:
         valid = False
     if not valid or re.search(r'[^!-~]|[{}<>"\\]', url):
@@ -84,11 +85,12 @@ def _listed(value: object) -> object:
 AnyCase = BeforeValidator(_lower)
 OneOrMany = BeforeValidator(_listed)
 
-Seconds = Annotated[float, Field(gt=0, le=86_400)]
-SecondsOrZero = Annotated[float, Field(ge=0, le=86_400)]
-Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Seconds = Annotated[float, Field(gt=0, le=1e9)]
+SecondsOrZero = Annotated[float, Field(ge=0, le=1e9)]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+CountOrZero = Annotated[int, Field(ge=0, le=10**9)]
 Dollars = Annotated[float, Field(ge=0, le=1e9)]
-Megabytes = Annotated[float, Field(gt=0, le=65_536)]
+Megabytes = Annotated[float, Field(gt=0, le=1e9)]
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME), AfterValidator(_name)]
 Word = Annotated[Name, AnyCase]

@@ -22,7 +22,7 @@ _EXPECTED = {
     "tuple_type": "must be a list",
     "string_type": "must be text",
     "string_too_short": "must not be empty",
-    "float_parsing": "must be a plain number, without a unit (times are seconds)",
+    "float_parsing": "must be a plain number, without a unit: times are seconds, sizes MB and money USD",
     "int_parsing": "must be a whole number",
     "bool_parsing": "must be true or false",
     "missing": "is required",

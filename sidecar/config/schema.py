@@ -8,6 +8,7 @@ from sidecar.config.fields import (
     AnyCase,
     BaseUrl,
     Count,
+    CountOrZero,
     Dollars,
     Effort,
     Headers,
@@ -51,20 +52,16 @@ class Section(BaseModel):
             known = str(key).lower() if str(key).lower() in cls.model_fields else None
             if known in tidy:
                 raise ValueError(f"{known!r} is given twice")
-            if value is not None or not known:
+            if value not in (None, []) or not known:
                 tidy[known or str(key)] = value
         return tidy
 
 
 class RetrySettings(Section):
-    retries: Annotated[int, Field(ge=0, le=100)] = setting(
-        2, "Retries for each candidate. 0 ends all retrying."
-    )
+    retries: CountOrZero = setting(2, "Retries for each candidate. 0 ends all retrying.")
     base_delay: SecondsOrZero = setting(0.5, "The first wait, which then doubles.")
     max_delay: SecondsOrZero = setting(8, "The longest wait that we choose.")
-    foreground_retries: Annotated[int, Field(ge=0, le=1000)] = setting(
-        12, "Retries for a foreground call's last candidate."
-    )
+    foreground_retries: CountOrZero = setting(12, "Retries for a foreground call's last candidate.")
     foreground_deadline: SecondsOrZero = setting(600, "How long a call may keep trying.")
 
 
@@ -80,7 +77,7 @@ class AdmissionSettings(Section):
     max_in_flight: Count | None = setting(None, "Attempts at once, in all.")
     per_domain: Count | None = setting(None, "Attempts at once in one domain.")
     per_owner: Count | None = setting(None, "Attempts at once for one owner.")
-    max_queue: Annotated[int, Field(ge=0, le=1_000_000)] = setting(1024, "Waiting calls in one domain.")
+    max_queue: CountOrZero = setting(1024, "Waiting calls in one domain.")
     max_wait: SecondsOrZero = setting(180, "The longest wait in the queue.")
     ageing: Seconds = setting(30, "The wait that raises a call by one priority.")
     pacing: bool = setting(True, "Hold calls that a rate limit would refuse.")
@@ -170,9 +167,7 @@ class ModelConfig(Section):
     base_url: BaseUrl | None = setting(None, "An address for this model alone.")
     headers: Headers = setting({}, "Sent with every call by this name.")
     temperature: Annotated[float, Field(ge=0, le=2)] | None = setting(None, "Replaces the client's.")
-    max_output_tokens: Annotated[int, Field(ge=1, le=100_000_000)] | None = setting(
-        None, "Replaces the client's."
-    )
+    max_output_tokens: Count | None = setting(None, "Replaces the client's.")
     reasoning_effort: Effort | None = setting(None, "One that the model takes.")
     service_tier: Word | None = setting(None, "One that the model is offered in.")
     verbosity: Word | None = setting(None, "`low`, `medium` or `high`.")

@@ -33,9 +33,8 @@ class _Loader(Composer, CSafeLoader):
 
     def flatten_mapping(self, node: MappingNode) -> None:
         super().flatten_mapping(node)
-        node.value = list(
-            {key.value: (key, value) for key, value in node.value}.values()
-        )  # or merges multiply
+        last = {key.value: (key, value) for key, value in node.value}  # or nested merges would multiply
+        node.value = list(last.values())
 
 
 # Scalars stay as typed, for the schema to convert: the model `4.10` is not the number 4.1.
@@ -78,7 +77,9 @@ def _explained(content: bytes, path: Path) -> Iterator[None]:
     except MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         text = b"".join(content.splitlines()[line : line + 1])
-        problem = "found a tab; indent with spaces" if text.lstrip(b" ").startswith(b"\t") else error.problem
+        problem = ", ".join(filter(None, (error.context, error.problem)))
+        if text.lstrip(b" ").startswith(b"\t"):
+            problem = "found a tab; indent with spaces"
         raise ConfigError(redact(f"{path}:{line + 1}: not valid YAML: {problem}")) from None
     except ReaderError as error:
         raise ConfigError(f"{path}: not UTF-8 text ({error.reason}, at byte {error.position})") from None

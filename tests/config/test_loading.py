@@ -63,6 +63,7 @@ def test_the_home_folder_can_be_moved(tmp_path):
         CLEAN.replace("\n", "   \n\n"),
         "---\n# mine\n" + CLEAN + "...\n",
         CLEAN + "aliases:\ncache:\nadmission:\n  max_wait:\n",
+        CLEAN + "aliases: []\nendpoints: {}\n",
         CLEAN.replace("retry:", "Retry:").replace("retries", "RETRIES").replace("openai-chat", "OpenAI-Chat"),
         CLEAN.replace("provider: corp", "provider: ' Corp '"),
         CLEAN.replace("false", "no").replace(" 3", ' "3"'),
@@ -78,6 +79,11 @@ def test_a_file_means_the_same_however_it_was_saved(variant):
 @pytest.mark.parametrize("text", ["", "\n", "# nothing yet\n", "---\n", "{}"])
 def test_an_empty_file_gives_the_defaults(text):
     assert parse(text) == Config()
+
+
+def test_a_huge_number_can_stand_for_never():
+    config = parse("admission: {ageing: 1e9}\ncircuit: {min_calls: 999999999}\nretry: {retries: 1000}")
+    assert (config.admission.ageing, config.circuit.min_calls, config.retry.retries) == (1e9, 10**9 - 1, 1000)
 
 
 def test_text_that_looks_like_a_number_or_a_date_stays_as_typed():
@@ -111,7 +117,7 @@ def test_text_that_looks_like_a_number_or_a_date_stays_as_typed():
         ("drain: 1\ndrain: 2", 'my.yaml:2: not valid YAML: found duplicate key "drain"'),
         ("retry:\n\tretries: 1", "my.yaml:2: not valid YAML: found a tab; indent with spaces"),
         ("- a", "my.yaml: must be a mapping of settings"),
-        ("drain: 1\n---\ndrain: 2", "my.yaml:2: not valid YAML"),
+        ("drain: 1\n---\ndrain: 2", "my.yaml:2: not valid YAML: expected a single document"),
         ("drain: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("[" * 100_000, "not valid YAML"),
         ("# caf\xe9".encode("latin-1") + b"\ndrain: 1", "not UTF-8 text"),
@@ -121,6 +127,7 @@ def test_text_that_looks_like_a_number_or_a_date_stays_as_typed():
         ("providers: {v1: {api: anthropic, base_url: 'http://h'}}", "reserved"),
         ("providers: {c: {api: openai, base_url: 'http://h'}}", "did you mean 'openai-chat'?"),
         (CORP + "    base_url: llm.example/v1", "must be a whole http:// or https:// URL"),
+        (CORP + "    base_url: http://llm..example", "must be a whole http:// or https:// URL"),
         (CORP + "    base_url: http://h:99999", "must be a whole http:// or https:// URL"),
         (CORP + "    base_url: http://h/v1/messages", "without the path of the call"),
         (CORP + "    headers: {Host: other}", "the sidecar sets this header itself"),
