@@ -52,7 +52,7 @@ class _Model(Struct, rename="camel"):
     provider: str
     model: str
     overrides: _Overrides | None = None
-    fallback_models: list[_Reference] | None = None
+    fallback_models: list[_Reference | str] | None = None
     base_url: str | None = None  # where older versions had it
     api_key: Any = None
 
@@ -129,11 +129,14 @@ def _model(model: _Model, ids: dict[str, str]) -> dict[str, Any]:
         timeouts=_given(
             first_output=_seconds(overrides.timeout), idle=_seconds(overrides.stream_idle_timeout)
         ),
-        fallbacks=[
-            _given(**_named(fallback), id=ids.get(fallback.config_id or "", fallback.config_id))
-            for fallback in model.fallback_models or ()
-        ],
+        fallbacks=[_fallback(fallback, model, ids) for fallback in model.fallback_models or ()],
     )
+
+
+def _fallback(fallback: _Reference | str, primary: _Model, ids: dict[str, str]) -> dict[str, str] | str:
+    if isinstance(fallback, str):  # older versions named only a model, on the primary's provider
+        return ids.get(fallback) or _named(_Reference(primary.provider, fallback))
+    return _given(**_named(fallback), id=ids.get(fallback.config_id or "", fallback.config_id))
 
 
 def _left_behind(model: _Model) -> Iterator[str]:

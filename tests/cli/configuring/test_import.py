@@ -108,3 +108,13 @@ def test_a_chosen_id_that_is_taken_stops_the_import(home, file):
 def test_a_faulty_file_is_refused_with_the_cause(home, file, content, cause):
     file.write_text(content)
     assert cause in home.refused("import blade", file)
+
+
+def test_an_older_fallback_is_an_id_or_a_model_on_the_same_provider(home, file):
+    first = {"id": "main", "provider": "openai", "model": "gpt-5", "fallbackModels": [RANDOM, "gpt-5-mini"]}
+    file.write_text(json.dumps({"models": [first, {"id": RANDOM, "provider": "xai", "model": "grok-4.7"}]}))
+    home.run("import blade", file)
+    assert home.config.models["main"].fallbacks == (
+        "grok-4.7",
+        Fallback(provider="openai", model="gpt-5-mini"),
+    )
