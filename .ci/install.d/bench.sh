@@ -15,6 +15,8 @@ for program in ${*:-nginx tensorzero}; do
     tensorzero) from_pypi tensorzero==2026.6.0 ;;
     litellm) from_pypi 'litellm[proxy]==1.108.36' prometheus-client ;;
     portkey) npm install --silent --ignore-scripts --prefix "$folder" @portkey-ai/gateway@1.15.2 @hono/node-server@1.13.8 ;;
+    aiohttp) ;; # the sidecar has it already
+    valkey) bash .ci/install.d/valkey.sh ;;
     py-spy) from_pypi py-spy ;;
     esac
     touch "$folder/.installed"

@@ -3,13 +3,12 @@
 import asyncio
 import gc
 import json
-import os
 from datetime import date
 from pathlib import Path
 
 import click
 
-from tests.bench import machine, speed
+from tests.bench import commands, features, machine, policies, speed, streams
 from tests.bench.cases import CORE, SHAPES
 from tests.bench.peers import PEER_TYPES
 from tests.bench.provider import CannedProvider
@@ -19,6 +18,15 @@ from tests.bench.tables import MANUAL, Table, write_into
 SECTIONS = {
     "core": speed.core,
     "shapes": speed.shapes,
+    "features": features.features,
+    "streams": streams.open_streams,
+    "stall": streams.stall,
+    "queueing": policies.queueing,
+    "priority": policies.priority,
+    "pacing": policies.pacing,
+    "commands": commands.start_up,
+    "report": commands.report,
+    "cache": commands.cache,
 }
 SECTION_OF = dict.fromkeys(CORE, "core") | dict.fromkeys(SHAPES, "shapes")
 FILE = click.Path(dir_okay=False, resolve_path=True, path_type=Path)
@@ -27,7 +35,7 @@ FILE = click.Path(dir_okay=False, resolve_path=True, path_type=Path)
 @click.command(epilog=f"Sections: {', '.join(SECTIONS)}.\n\nCases: {', '.join(SECTION_OF)}.")
 @click.argument("names", nargs=-1, type=click.Choice([*SECTIONS, *SECTION_OF]), metavar="[SECTION|CASE]...")
 @click.option("--peer", "peers", multiple=True, type=click.Choice([*PEER_TYPES, "none"]), help="Repeatable.")
-@click.option("--quick", is_flag=True, help="One short round, beside TensorZero and nginx only.")
+@click.option("--quick", is_flag=True, help="One short round, without Portkey and LiteLLM.")
 @click.option("--rounds", type=click.IntRange(1), help="The default is 5.")
 @click.option("--json", "json_path", type=FILE, help="Write the figures there too, in seconds and bytes.")
 @click.option("--write-docs", is_flag=True, help="Put the tables into docs/benchmarks.md.")
@@ -40,16 +48,17 @@ def main(names, peers, quick, rounds, json_path, write_docs, profile):
     """Measure the sidecar, and print Markdown. With no names, run everything."""
     if write_docs and (quick or peers or profile or set(names) & set(SECTION_OF)):
         raise click.UsageError("--write-docs takes whole sections, measured in full beside every peer.")
-    usual_peers = () if profile else ("tensorzero", "nginx") if quick else PEER_TYPES
+    usual_peers = () if profile else ("tensorzero", "aiohttp", "nginx") if quick else PEER_TYPES
     peers = tuple(name for name in peers or usual_peers if name != "none")
-    machine.install([*peers, *(["py-spy"] if profile else [])])
+    sections = dict.fromkeys(SECTION_OF.get(name, name) for name in names or SECTIONS)
+    extras = {"py-spy": profile, "valkey": "features" in sections}
+    machine.install([*peers, *(program for program, needed in extras.items() if needed)])
     machine.leave_the_network()
-    os.sched_setaffinity(0, {machine.LOAD_CORE})
+    machine.take_the_load_core()
     gc.freeze()
     gc.disable()
 
     settings = Settings(peers, names, rounds or (1 if quick else 5), quick, profile)
-    sections = dict.fromkeys(SECTION_OF.get(name, name) for name in names or SECTIONS)
     tables = asyncio.run(measure(sections, settings))
     if json_path:
         json_path.write_text(json.dumps({table.name: table.plain() for table in tables}, indent=1))

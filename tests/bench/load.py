@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from time import perf_counter
 
+PIECE = 2**19
 LAST_CHUNK = b"\r\n0\r\n\r\n"
 _CONTENT_LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
 
@@ -65,7 +66,10 @@ class Connection(asyncio.Protocol):
     async def call(self, request):
         self._ended = asyncio.get_running_loop().create_future()
         self._exchange = Exchange(perf_counter())
-        self.transport.write(request)
+        for start in range(0, len(request), PIECE):
+            if start:  # copying a huge request in one go would stall our other connections
+                await asyncio.sleep(0)
+            self.transport.write(memoryview(request)[start : start + PIECE])
         await self._ended
         return self._exchange
 
@@ -106,3 +110,13 @@ async def connected(port, count):
     finally:
         for connection in connections:
             connection.transport.close()
+
+
+@asynccontextmanager
+async def meanwhile(*chores):
+    """Run them until the block ends. One that fails ends the block."""
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(chore) for chore in chores]
+        yield
+        for task in tasks:
+            task.cancel()

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import resource
 import socket
 import subprocess
 import sys
@@ -32,8 +33,19 @@ def leave_the_network():
     os.execvp("unshare", ["unshare", "--map-root-user", "--net", *inside, sys.executable, *sys.orig_argv[1:]])
 
 
+def take_the_load_core():
+    os.sched_setaffinity(0, {LOAD_CORE})
+    allow_many_files()
+
+
+def allow_many_files():
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
 def on_core(core, command):
-    return ["taskset", "--cpu-list", str(core), *map(str, command)]
+    """It also dies with us, however we die."""
+    return ["setpriv", "--pdeathsig", "KILL", "taskset", "--cpu-list", str(core), *map(str, command)]
 
 
 def is_listening(port):

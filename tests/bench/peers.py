@@ -2,8 +2,11 @@
 
 import json
 import re
+import secrets
 import subprocess
-from importlib.metadata import distributions
+import sys
+from importlib.metadata import distributions, version
+from pathlib import Path
 
 from sidecar.core.api import Api
 from tests.bench.answers import model_of, path_of
@@ -30,6 +33,8 @@ TENSORZERO_CONFIG = """
 [gateway]
 disable_pseudonymous_usage_analytics = true
 observability.enabled = false
+[object_storage]
+type = "disabled"
 """
 TENSORZERO_MODEL = """
 [models.{api}]
@@ -55,8 +60,25 @@ def _takes(case, targets):
     return case.api is Api.OPENAI_CHAT and case.target in targets
 
 
-class Nginx(Proxy):
-    """The floor: it reads no body."""
+class Relay(Proxy):
+    """Reads no body, so it takes whatever needs no translation."""
+
+    def address(self, case):
+        return None if case.translated_to else Address(path_of(case.api), model_of(case.api))
+
+
+class BareAiohttp(Relay):
+    """The floor of the sidecar's libraries."""
+
+    name = "bare aiohttp"
+    version = version("aiohttp")
+
+    def command(self):
+        return [sys.executable, Path(__file__).with_name("bare_relay.py"), self.port, self.provider_url]
+
+
+class Nginx(Relay):
+    """The floor of any proxy."""
 
     name = "nginx"
 
@@ -67,9 +89,6 @@ class Nginx(Proxy):
     def command(self):
         config = NGINX_CONFIG.format(provider=self.provider_url.removeprefix("http://"), port=self.port)
         return ["nginx", "-e", "stderr", "-p", self.folder, "-c", self.write("nginx.conf", config)]
-
-    def address(self, case):
-        return None if case.translated_to else Address(path_of(case.api), model_of(case.api))
 
 
 class TensorZero(Proxy):
@@ -84,7 +103,6 @@ class TensorZero(Proxy):
         base = f'api_base = "{self.provider_url}/v1/"'
         return {
             Api.OPENAI_CHAT: f'type = "openai", {base}',
-            Api.OPENAI_RESPONSES: f'type = "openai", api_type = "responses", {base}',
             Api.ANTHROPIC: f'type = "anthropic", {base}',
         }
 
@@ -136,6 +154,7 @@ class Portkey(Proxy):
 
 class LiteLLM(Proxy):
     name = "LiteLLM"
+    _key = f"sk-{secrets.token_hex(32)}"  # it does not start without one
 
     @property
     def version(self):
@@ -159,10 +178,22 @@ class LiteLLM(Proxy):
         return [PEERS / "litellm/bin/litellm", "--config", config, "--host", "127.0.0.1", "--port", self.port]
 
     def environment(self):
-        return {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUCTION", "LITELLM_LOG": "ERROR"}
+        return {
+            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+            "LITELLM_MODE": "PRODUCTION",
+            "LITELLM_LOG": "ERROR",
+            "LITELLM_MASTER_KEY": self._key,
+        }
 
     def address(self, case):
-        return Address(path_of(case.api), case.target) if _takes(case, self._providers) else None
+        address = Address(path_of(case.api), case.target, HEADERS | {"authorization": f"Bearer {self._key}"})
+        return address if _takes(case, self._providers) else None
 
 
-PEER_TYPES = {"tensorzero": TensorZero, "nginx": Nginx, "portkey": Portkey, "litellm": LiteLLM}
+PEER_TYPES = {
+    "tensorzero": TensorZero,
+    "portkey": Portkey,
+    "litellm": LiteLLM,
+    "aiohttp": BareAiohttp,
+    "nginx": Nginx,
+}

@@ -166,6 +166,7 @@ class Sidecar(Proxy):
         for api, provider in ((Api.OPENAI_CHAT, "chat"), (Api.OPENAI_RESPONSES, "responses")):
             models[f"to-{api}"] |= {"provider": provider, "price": {"input": 1.25, "output": 10}}
         models |= config.get("models", {})
+        providers |= config.get("providers", {})
         whole = {**config, "endpoints": endpoints, "providers": providers, "models": models}
         self.write("config.yaml", json.dumps(whole))
 
@@ -191,10 +192,10 @@ class Sidecar(Proxy):
 
     async def check_metering(self, calls, usage):
         metric = await self.metrics()
-        counted = metric("calls_total", outcome="ok"), metric("attempts_total"), metric.tokens
-        assert counted == (calls, calls, tokens_of(usage)), (
-            f"{calls} calls used {usage}, but it has {counted}"
-        )
+        assert metric("calls_total", outcome="ok") == calls
+        assert metric.tokens == tokens_of(usage)
+        failures = {s.labels["result"] for s in metric.samples if "result" in s.labels and s.value} - {"ok"}
+        assert not failures, f"some attempts failed: {failures}"
         assert metric("cost_usd_total") > 0
         for trouble in ("unpriced_calls_total", "cache_breaks_total", "telemetry_dropped_total"):
             assert not metric(trouble), f"{trouble} is {metric(trouble)}"

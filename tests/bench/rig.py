@@ -109,7 +109,10 @@ class Rig:
 
     @asynccontextmanager
     async def batch(self, proxy, case, seed):
-        """Prepare the requests, yield the function that sends them, and check the answers afterwards."""
+        """Prepare the requests, yield the function that sends them, and check the answers afterwards.
+
+        The lanes start over `spread` seconds, which by default makes paced events arrive singly.
+        """
         path, model, headers = proxy.address(case)
         lanes = [
             [http_request(path, headers, body) for body in case.lane(f"{seed}/{lane}", model)]
@@ -117,9 +120,9 @@ class Rig:
         ]
         exchanges = []
 
-        async def send(seconds=CALL_PATIENCE):
+        async def send(seconds=CALL_PATIENCE, spread=case.pace):
             async def run(number):
-                await asyncio.sleep(case.pace * number / case.lanes)  # so that paced events arrive singly
+                await asyncio.sleep(spread * number / case.lanes)
                 return await connections[number].calls(lanes[number], seconds)
 
             self.provider.answer = case.answer

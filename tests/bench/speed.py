@@ -7,7 +7,7 @@ from yarl import URL
 
 from tests.bench.cases import AGENT, CORE, PACED, SHAPES, SMALL, TRANSLATED
 from tests.bench.machine import MEGABYTE
-from tests.bench.peers import Nginx, TensorZero
+from tests.bench.peers import Relay, TensorZero
 from tests.bench.tables import Table, ratio, seconds, size
 
 # The sidecar's figure as a share of TensorZero's: what it must be at most, and what we aim for.
@@ -16,7 +16,7 @@ MEMORY_AIM = 50 * MEGABYTE
 SAMPLES_FOR_P99 = 100
 
 
-class Direct(Nginx):
+class Direct(Relay):
     """No proxy: never started, and reached at the provider's own port."""
 
     name = "no proxy"
