@@ -17,7 +17,7 @@ class Decoder(AnswerDecoder):
     def read_event(self, name: str, event: Json) -> None:
         match event.get("type") or name:
             case "content_block_delta":
-                self._read_delta(event.get("index"), obj(event.get("delta")))
+                self._read_delta(obj(event.get("delta")), event)
             case "content_block_start":
                 self._start(count(event.get("index")), obj(event.get("content_block")))
             case "content_block_stop":
@@ -53,12 +53,12 @@ class Decoder(AnswerDecoder):
                 if arguments := obj(block.get("input")):
                     self.answer.add_arguments(index, dump(arguments).decode())
 
-    def _read_delta(self, index: object, delta: Json) -> None:
+    def _read_delta(self, delta: Json, event: Json) -> None:
         match delta.get("type"):
             case "text_delta":
                 self.answer.add_text(text(delta.get("text")))
             case "input_json_delta":
-                self.answer.add_arguments(count(index), text(delta.get("partial_json")))
+                self.answer.add_arguments(count(event.get("index")), text(delta.get("partial_json")))
             case "thinking_delta" if self._thinking is not None:
                 self._thinking.append(text(delta.get("thinking")))
                 self.answer.add_thinking(self._thinking[-1])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -211,7 +210,7 @@ def _part(block: Block, role: str, where: str) -> Part:
         case "tool_use", "assistant":
             return Call(block.id, block.name, decoding.call_arguments(block.input), cache=block.cache_control)
         case "tool_result", "user":
-            result = decoding.tool_result(block.tool_use_id, block.content, partial(_inner, where))
+            result = decoding.tool_result(block.tool_use_id, block.content, where, _inner)
             result.is_error, result.cache = bool(block.is_error), block.cache_control or result.cache
             return result
         case (("thinking" | "redacted_thinking"), "assistant"):
@@ -221,7 +220,7 @@ def _part(block: Block, role: str, where: str) -> Part:
     return _content(block, where)
 
 
-def _inner(where: str, content: Raw) -> list[Text | Media]:
+def _inner(content: Raw, where: str) -> list[Text | Media]:
     return _contents(decoding.decoded(content, _CONTENT, f"{where}.content"), f"{where}.content")
 
 
@@ -239,7 +238,7 @@ def _content(block: Block, where: str) -> Text | Media:
         case "tool_reference", _:
             part = Text(f"The tool {block.tool_name} can now be called.")
         case "search_result", str(source):
-            part = decoding.document(joined_text(_inner(where, block.content)), f"{block.title} ({source})")
+            part = decoding.document(joined_text(_inner(block.content, where)), f"{block.title} ({source})")
         case (("image" | "document"), Source() as source):
             part = _attachment(block, source, where)
         case (("image" | "document" | "search_result"), _):

@@ -16,14 +16,13 @@ from sidecar.wire.translation.prompt import (
     Part,
     Prompt,
     Reasoning,
-    Result,
     Text,
     Tool,
     ToolChoice,
     ToolKind,
     present,
 )
-from sidecar.wire.translation.seals import UNSIGNED, bare_id, open_envelope
+from sidecar.wire.translation.seals import MARK, UNSIGNED, bare_id, open_envelope
 
 
 class Source(Struct):
@@ -249,27 +248,23 @@ def _tool(offer: Offer, where: str) -> Tool:
 
 def _read_message(message: Message | Reply, where: str, prompt: Prompt) -> None:
     if isinstance(message, Reply):
-        prompt.add("user", [_result(message, where)])
+        result = decoding.tool_result(
+            bare_id(message.tool_call_id or ""), message.content, where, _read_reply
+        )
+        result.name, result.cache = message.name or "", result.cache or message.cache_control
+        prompt.add("user", (result,))
         return
     parts = _contents(message.content, where)
     if message.cache_control and parts:
         parts[-1].cache = message.cache_control
-    if not isinstance(message, Assistant):
-        prompt.add("user" if isinstance(message, User) else "system", parts)
-    elif message.audio and message.audio.get("id"):
-        raise decoding.server_state(f"{where}.audio")
+    if isinstance(message, Assistant):
+        prompt.add("assistant", _output(message, parts, where))
     else:
-        said = [Text(message.refusal)] if message.refusal else parts
-        prompt.add("assistant", [*_thinking(message), *said, *_calls(message, where)])
+        prompt.add("user" if isinstance(message, User) else "system", parts)
 
 
-def _result(reply: Reply, where: str) -> Result:
-    def read(written: Raw) -> list[Text | Media]:
-        return _contents(decoding.decoded(written, _CONTENT, f"{where}.content"), where)
-
-    result = decoding.tool_result(bare_id(reply.tool_call_id or ""), reply.content, read)
-    result.name, result.cache = reply.name or "", result.cache or reply.cache_control
-    return result
+def _read_reply(content: Raw, where: str) -> list[Text | Media]:
+    return _contents(decoding.decoded(content, _CONTENT, f"{where}.content"), where)
 
 
 def _contents(contents: str | list[Content] | None, where: str) -> list[Text | Media]:
@@ -303,23 +298,24 @@ def _content(content: Content, where: str) -> Text | Media:
     raise decoding.unknown_kind(where, content.type)
 
 
-def _thinking(message: Assistant) -> list[Part]:
+def _output(message: Assistant, said: list[Text | Media], where: str) -> list[Part]:
+    if message.audio and message.audio.get("id"):
+        raise decoding.server_state(f"{where}.audio")
+    parts: list[Part] = [UNSIGNED] if message.reasoning_content else []
     if details := message.reasoning_details:
-        return [open_envelope(detail.get("data")) or UNSIGNED for detail in details]
-    return [UNSIGNED] if message.reasoning_content else []
-
-
-def _calls(message: Assistant, where: str) -> list[Part]:
-    parts: list[Part] = []
+        parts = [open_envelope(detail.get("data")) or UNSIGNED for detail in details]
+    parts += [Text(message.refusal)] if message.refusal else said
     legacy = [ToolCall(function=message.function_call)] if message.function_call else []
     for index, call in enumerate(message.tool_calls or legacy):
-        if seal := open_envelope(call.id):
-            parts.append(seal)
+        call_id = call.id or ""
+        if MARK in call_id:
+            parts.append(open_envelope(call_id) or UNSIGNED)
+            call_id = bare_id(call_id)
         if call.function:
             name, arguments = call.function.name, decoding.call_arguments(call.function.arguments or "")
         elif call.custom:
             name, arguments = call.custom.name, decoding.freeform_arguments(call.custom.input)
         else:
             raise decoding.malformed(f"{where}.tool_calls[{index}]", "needs `function`")
-        parts.append(Call(bare_id(call.id or ""), name, arguments))
+        parts.append(Call(call_id, name, arguments))
     return parts

@@ -216,7 +216,7 @@ def _read_item(item: Item, where: str, prompt: Prompt) -> None:
         case "function_call" | "custom_tool_call":
             prompt.add("assistant", [_call(item, where)])
         case "function_call_output" | "custom_tool_call_output":
-            prompt.add("user", [_result(item, f"{where}.output")])
+            prompt.add("user", [decoding.tool_result(item.call_id or "", item.output, where, _read_output)])
         case "reasoning":
             prompt.add("assistant", [open_envelope(item.encrypted_content) or UNSIGNED])
         case "agent_message":
@@ -258,10 +258,8 @@ def _call(item: Item, where: str) -> Call:
     return Call(item.call_id or "", item.name, arguments, item.namespace)
 
 
-def _result(item: Item, where: str) -> Result:
-    return decoding.tool_result(
-        item.call_id or "", item.output, lambda raw: _contents(decoding.decoded(raw, _CONTENT, where), where)
-    )
+def _read_output(output: Raw, where: str) -> list[Text | Media]:
+    return _contents(decoding.decoded(output, _CONTENT, f"{where}.output"), f"{where}.output")
 
 
 def _contents(contents: str | list[Content] | None, where: str) -> list[Text | Media]:

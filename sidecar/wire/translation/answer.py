@@ -191,10 +191,13 @@ class Answer:
     def _extend(self, kind: Kind, piece: str) -> None:
         if not piece:
             return
-        block = self._waiting[-1] if self._waiting else self._open
-        if block is None or block.kind is not kind:
-            self._begin(block := Block(kind))
-        self._grow(block, piece)
+        if (block := self._open) is not None and block.kind is kind:
+            block.pieces.append(piece)
+            self._listener.grew(block, piece)
+        elif self._waiting and self._waiting[-1].kind is kind:
+            self._waiting[-1].pieces.append(piece)
+        else:
+            self._begin(Block(kind, [piece]))
 
     def _grow(self, block: Block, piece: str) -> None:
         block.pieces.append(piece)

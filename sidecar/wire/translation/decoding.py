@@ -91,11 +91,13 @@ def call_arguments(text: str | Raw) -> Raw:
     return _NO_ARGUMENTS if written.strip() in (b"", b"null") else freeform_arguments(written.decode())
 
 
-def tool_result(call_id: str, written: Raw, read: Callable[[Raw], list[Text | Media]]) -> Result:
+def tool_result(
+    call_id: str, written: Raw, where: str, read: Callable[[Raw, str], list[Text | Media]]
+) -> Result:
     """`read` is asked for the parts of all but a plain text. A mark on one of them is the result's."""
     if _PLAIN_TEXT.match(memoryview(written)):
         return Result(call_id, [], verbatim=written)
-    result = Result(call_id, read(written))
+    result = Result(call_id, read(written, where))
     for part in result.parts:
         result.cache, part.cache = part.cache or result.cache, None
     return result

@@ -54,7 +54,7 @@ class _Repair:
         self._after_results: list[Message] = []
 
     def take_output(self, parts: list[Part]) -> None:
-        kept = [part for part in parts if isinstance(part, Call) or self._stays_in_output(part)]
+        kept = [*filter(self._stays_in_output, parts)]
         said = len(kept)
         while said and isinstance(kept[said - 1], Seal):
             said -= 1
@@ -69,7 +69,8 @@ class _Repair:
         append_turn(self.messages, "assistant", kept)
 
     def take_input(self, message: Message) -> None:
-        role, said = message.role, list[Part]()
+        role = message.role
+        said: list[Part] = []
         for part in message.parts:
             if isinstance(part, Result):
                 said += self._take_result(part)
@@ -93,9 +94,11 @@ class _Repair:
             self._calls, self._results, self._unanswered = [], {}, {}
         for message in self._after_results:
             append_turn(self.messages, message.role, message.parts)
-        self._after_results = []
+        self._after_results.clear()
 
     def _stays_in_output(self, part: Part) -> bool:
+        if isinstance(part, Call):
+            return True
         if isinstance(part, Text):
             return _has_content(part)
         if isinstance(part, Seal) and part.issuer == self._issuer:

@@ -28,7 +28,7 @@ def id_rule(target: Target) -> re.Pattern[str]:
 def fit_id(call_id: str, rule: re.Pattern[str]) -> str:
     if rule.fullmatch(call_id):
         return call_id
-    digest = xxh3_128_hexdigest(call_id.encode())
+    digest = xxh3_128_hexdigest(call_id.encode(errors="replace"))
     return digest[:9] if rule is MISTRAL_ID else f"call_{digest[:24]}"
 
 

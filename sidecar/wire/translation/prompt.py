@@ -164,7 +164,7 @@ def append_turn(messages: list[Message], role: Role, parts: Sequence[Part]) -> N
     if messages and messages[-1].role == role:
         messages[-1].parts += parts
     else:
-        messages.append(Message(role, list(parts)))
+        messages.append(Message(role, [*parts]))
 
 
 def joined_text(parts: Sequence[Part]) -> str:

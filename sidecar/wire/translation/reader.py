@@ -41,9 +41,9 @@ class TranslatingReader(AnswerReader):
         inner = self._inner
         block = inner.feed(chunk)
         self._size += len(block)
-        if block and not self.failure:
+        if block:
             self._read_events(block)
-            if inner.progress == self.progress and self._answer.id:
+            if inner.progress == self.progress and self._answer.id and not self.failure:
                 self._listener.paused(self._answer)
         self.progress = inner.progress
         return self._take_stock()
@@ -82,16 +82,18 @@ class TranslatingReader(AnswerReader):
 
     def _read_events(self, block: bytes) -> None:
         """After a failure the block ends with the error, and may begin with good events."""
+        if self.failure:
+            return
         last: Event | None = None
         for last in self._inner.events(block):
-            event = decode(last.data)
-            if self.failure or last.is_error:
-                continue
+            event = None if last.is_error else decode(last.data)
             if type(event) is dict:
-                self._start()
+                if not self._answer.id:
+                    self._answer.start(self._inner.metering())
                 self._decoder.read_event(last.name, event)
-            elif last.data.startswith(b"{"):
+            elif last.data.startswith(b"{") and not last.is_error:
                 self.failure = _UNREADABLE
+                break
         if last and self._inner.failure and self._inner.failure.kind is not FailureKind.BROKEN:
             self._complaint = self._complaint or (error_message(last.data) if last.data[:1] == b"{" else "")
         if self._size > MAX_ANSWER_BYTES:  # all of an answer is kept until it ends

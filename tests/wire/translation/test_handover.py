@@ -39,6 +39,14 @@ def test_claude_does_not_think_in_a_turn_that_another_began_and_other_messages_k
     assert "thinking" in hand_over(request(ANTHROPIC, body), target(ANTHROPIC)).fields
 
 
+def test_a_history_with_half_an_emoji_is_handed_over():
+    steps = [("user", "\ud83d"), ("call", "\ud83d", "weather", {})]
+    sent = request(CHAT, json.dumps(conversation(CHAT, steps)).encode())
+    guest = target(CHAT, "groq", "openai/gpt-oss-120b")
+    said, asked = json.loads(hand_over(sent, guest, (target(CHAT), guest)).body)["messages"]
+    assert (said["content"], asked["tool_calls"][0]["id"][:5]) == ("\ud83d", "call_")
+
+
 def test_mistral_gets_its_own_kind_of_id_on_a_route_that_it_shares():
     mistral, sent = target(CHAT, "mistral", "mistral-large-latest"), request(CHAT, conversation(CHAT, LOOP))
     assert hand_over(sent, mistral, (mistral,)) is sent

@@ -30,7 +30,7 @@ names = st.sampled_from(["weather", "mcp.files/read", "9" * 70])
 untidy_steps = st.lists(
     st.tuples(st.sampled_from(["user", "assistant", "system"]), st.sampled_from(["", " ", "text"]))
     | st.tuples(st.just("call"), ids, names, arguments)
-    | st.tuples(st.just("result"), ids, names, st.sampled_from(["", "done"])),
+    | st.tuples(st.just("result"), ids, names, st.sampled_from(["", " \n", 'é"', "done"])),
     max_size=8,
 )
 
@@ -130,6 +130,15 @@ def test_gemini_calls_without_ids_are_paired_by_name():
     assert [(call["function"]["name"], answers[call["id"]]) for call in asked["tool_calls"]] == [
         ("a", "A"),
         ("b", "B"),
+    ]
+
+
+def test_a_gemini_response_that_leaves_out_its_calls_id_is_paired_by_name():
+    steps = [("user", "hi"), ("call", "x", "a", {}), ("call", "y", "b", {}), ("result", None, "b", "B")]
+    results = translated(GEMINI, conversation(GEMINI, steps), CHAT)["messages"][2:]
+    assert [(result["tool_call_id"], result["content"]) for result in results] == [
+        ("x", NO_RESULT),
+        ("y", "B"),
     ]
 
 
