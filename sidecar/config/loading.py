@@ -29,7 +29,7 @@ def read_config(path: Path, *, required: bool) -> bytes:
 
 def parse_config(content: bytes, path: Path) -> Config:
     if not content:
-        return Config()
+        return Config.defaults()
     from sidecar.config.yaml_text import parse_data
 
     with located(path, content):

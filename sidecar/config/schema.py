@@ -1,6 +1,6 @@
 """The shape of `config.yaml`. Times are seconds."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 
@@ -39,7 +39,13 @@ class Section(BaseModel):
         allow_inf_nan=False,
         str_strip_whitespace=True,
         hide_input_in_errors=True,
+        defer_build=True,
     )
+
+    @classmethod
+    def defaults(cls) -> Self:
+        """Unlike `cls()`, this builds no validator, which a sidecar without a config never needs."""
+        return cls.model_construct()
 
     @model_validator(mode="before")
     @classmethod
@@ -184,14 +190,14 @@ class Config(Section):
     models: dict[Name, ModelConfig] = setting({}, "Configured models, by id.")
     default_model: Name | None = setting(None, "For a request that names no model.")
     aliases: dict[Name, Name] = setting({}, "More names, in any letter case.")
-    retry: RetrySettings = RetrySettings()
-    circuit: CircuitSettings = CircuitSettings()
-    admission: AdmissionSettings = AdmissionSettings()
-    timeouts: Timeouts = Timeouts()
-    stream: StreamSettings = StreamSettings()
-    cache: CacheSettings = CacheSettings()
-    budgets: BudgetSettings = BudgetSettings()
-    limits: Limits = Limits()
-    fleet: FleetSettings = FleetSettings()
+    retry: RetrySettings = RetrySettings.defaults()
+    circuit: CircuitSettings = CircuitSettings.defaults()
+    admission: AdmissionSettings = AdmissionSettings.defaults()
+    timeouts: Timeouts = Timeouts.defaults()
+    stream: StreamSettings = StreamSettings.defaults()
+    cache: CacheSettings = CacheSettings.defaults()
+    budgets: BudgetSettings = BudgetSettings.defaults()
+    limits: Limits = Limits.defaults()
+    fleet: FleetSettings = FleetSettings.defaults()
     drain: SecondsOrZero = setting(120, "How long calls may run on after SIGTERM.")
     linger: SecondsOrZero = setting(0, "The longest wait for a last scrape.")

@@ -12,12 +12,14 @@ from yaml.reader import ReaderError
 from sidecar.config.errors import ConfigError, KeyPath
 from sidecar.config.secrets import redact
 
+_NO_BREAK_SPACE = "\xa0".encode()  # what text copied from a web page has for a space
+
 
 class _Loader(Composer, CSafeLoader):
     """libyaml parses, but Python builds the tree: libyaml's own recursion has no limit."""
 
     def __init__(self, content: bytes) -> None:
-        CSafeLoader.__init__(self, content)
+        CSafeLoader.__init__(self, content.replace(_NO_BREAK_SPACE, b" "))
         Composer.__init__(self)
 
     def compose_mapping_node(self, anchor: Any) -> MappingNode:

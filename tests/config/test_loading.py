@@ -61,6 +61,7 @@ def test_the_home_folder_can_be_moved(tmp_path):
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "   \n\n"),
+        CLEAN.replace(" ", "\xa0"),
         "---\n# mine\n" + CLEAN + "...\n",
         CLEAN + "aliases:\ncache:\nadmission:\n  max_wait:\n",
         CLEAN + "aliases: []\nendpoints: {}\n",
