@@ -46,10 +46,10 @@ def _one_per_channel(snapshot: Snapshot, keyring: Keyring) -> list[Target]:
         with suppress(Refusal):
             for target in snapshot.by_name(config_id, None, keyring):
                 targets.setdefault(target.channel, target)
-    for name, provider in snapshot.providers.items():
-        channel = snapshot.own_channel(name)
-        if channel and not channel.cloud and (provider.custom or keyring.can_call(channel)):
-            targets.setdefault(channel, snapshot.direct(name, None, None)[0])
+    in_use = {channel.provider for channel in targets}
+    for name in dict.fromkeys((*snapshot.usable_providers(keyring), *snapshot.config.providers)):
+        if name not in in_use and not (target := snapshot.direct(name, None, None)[0]).channel.cloud:
+            targets[target.channel] = target
     return list(targets.values())
 
 

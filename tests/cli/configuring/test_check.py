@@ -95,3 +95,11 @@ async def test_a_channel_without_a_key_or_a_server_fails(home):
     output = await probe(home, 1)
     assert "FAILED: it has no key" in output
     assert "FAILED: cannot connect" in output
+
+
+async def test_a_provider_that_is_only_called_with_its_models_keys_passes(home, provider, monkeypatch):
+    corp = {"api": "openai-chat", "base_url": provider.url, "api_key_env": "CORP_KEY"}
+    home.write({"providers": {"corp": corp}, "models": {"a": model("corp/a")}})
+    monkeypatch.setenv(model_key_variable("a"), "k")
+    await probe(home, 0)
+    assert [request.key for request in provider.requests] == ["k"]
