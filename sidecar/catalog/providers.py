@@ -28,10 +28,6 @@ class Provider:
     default_headers: tuple[tuple[str, str], ...] = ()
 
     @property
-    def generic(self) -> bool:
-        return self.id in GENERIC_PROFILES
-
-    @property
     def key_variables(self) -> list[str]:
         return self.profile.key_variables.split()
 

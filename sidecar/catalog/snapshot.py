@@ -33,6 +33,7 @@ class Snapshot:
         path: Path | None = None,
         borrowed: Collection[str] = (),
     ) -> None:
+        """`borrowed` names the providers whose `endpoints` entry the user did not write in a config."""
         self.config = config
         self.path = path
         self.catalog = load_catalog(environ)
@@ -143,9 +144,8 @@ class Snapshot:
         )
 
 
-def build_snapshot(config: Config, environ: Mapping[str, str], borrowed: Collection[str] = ()) -> Snapshot:
-    """`borrowed` names the providers whose `endpoints` entry the user did not write in a config."""
-    return Snapshot(config, environ, borrowed=borrowed)
+def build_snapshot(config: Config, environ: Mapping[str, str]) -> Snapshot:
+    return Snapshot(config, environ)
 
 
 def load_snapshot(config_path: Path | None, environ: Mapping[str, str]) -> Snapshot:

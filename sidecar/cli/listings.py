@@ -19,7 +19,7 @@ class ListsByDefault(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args[:1] == ["--config"]:
             args = [*args[2:], *args[:2]]
-        first = SYNONYMS.get(args[0], args[0]) if args else None
+        first = SYNONYMS.get(args[0], args[0]) if args else ""
         if first in self.commands:
             args = [first, *args[1:]]
         elif first not in ctx.help_option_names and not ctx.resilient_parsing:

@@ -1,7 +1,7 @@
 import pytest
 
 from sidecar.catalog.keyring import model_key_variable
-from sidecar.catalog.snapshot import build_snapshot
+from sidecar.catalog.snapshot import Snapshot
 from sidecar.config.credentials import Credential, CredentialStore
 from tests.catalog.samples import CORP, model
 
@@ -61,7 +61,7 @@ def test_only_a_custom_provider_that_names_a_variable_needs_a_key(workspace):
 
 def test_no_stored_key_goes_to_a_borrowed_address(workspace):
     here = workspace({}, {"openai": "stored"}, endpoints={"openai": "http://h"})
-    channel = build_snapshot(here.snapshot.config, here.environ, borrowed=["openai"]).own_channel("openai")
+    channel = Snapshot(here.snapshot.config, here.environ, borrowed=["openai"]).own_channel("openai")
     assert (here.keyring.key_for(channel), channel.key_required) == (None, False)
 
 

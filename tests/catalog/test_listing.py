@@ -69,3 +69,8 @@ def test_usable_models_are_those_that_a_call_could_use(here):
     assert list(usable)[:4] == ["priced", "unpriced", "generic", "fast"]
     assert {name.split("/")[0] for name in usable if "/" in name} == {"amazon-bedrock", "groq", "corp"}
     assert all(here.target(name).model == target.model for name, target in usable.items())
+
+
+def test_a_providers_id_may_have_any_letter_case(workspace):
+    snapshot = workspace().snapshot
+    assert listing.models(snapshot, "xAI") == listing.models(snapshot, "xai") != []
