@@ -27,6 +27,7 @@ SECTIONS = {
     "commands": commands.start_up,
     "report": commands.report,
     "cache": commands.cache,
+    "telemetry": commands.telemetry,
 }
 SECTION_OF = dict.fromkeys(CORE, "core") | dict.fromkeys(SHAPES, "shapes")
 FILE = click.Path(dir_okay=False, resolve_path=True, path_type=Path)

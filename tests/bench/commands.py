@@ -59,12 +59,17 @@ async def report(rig):
 
 
 async def cache(rig):
-    """The diagnosis alone, with no sockets. It has a command of its own, whose lines become the rows."""
-    table = Table("cache", ["Cache diagnosis", "", "Also"])
-    for line in _output_of([sys.executable, "-m", "tests.bench.cache"]).splitlines():
-        title, *figures = re.split(" {2,}", line)
-        table.add(title, *[*figures, None][:2])
-    yield table
+    yield _printed_by("cache", ["Cache diagnosis alone", "CPU or memory", "CPU"])
+
+
+async def telemetry(rig):
+    yield _printed_by("telemetry", ["Telemetry alone", "CPU per call"])
+
+
+def _printed_by(module, columns):
+    """These parts are timed with no sockets, by commands of their own whose lines become the rows."""
+    lines = _output_of([sys.executable, "-m", f"tests.bench.{module}"]).replace(" us", " µs").splitlines()
+    return Table(module, columns, [[*re.split(" {2,}", line), None][: len(columns)] for line in lines])
 
 
 def _output_of(command, **options):

@@ -6,6 +6,7 @@ import resource
 import socket
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
@@ -69,7 +70,9 @@ def peak_bytes(pid):
 def describe():
     processor = _field("/proc/cpuinfo", "model name") or platform.machine()
     memory = psutil.virtual_memory().total / 2**30
-    system = f"Linux {platform.release().partition('-')[0]}, Python {platform.python_version()}"
+    system = f"Linux {platform.release().partition('-')[0]}, CPython {platform.python_version()}"
+    if "--enable-optimizations" not in sysconfig.get_config_var("CONFIG_ARGS"):
+        system += " built without PGO"
     return f"{processor}, {len(_CORES)} cores, {memory:.0f} GB, {system}"
 
 
