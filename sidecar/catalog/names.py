@@ -41,7 +41,8 @@ class Names:
         """Return a clause with the nearest names to one that is unknown, or nothing."""
         provider, _, model = name.partition("/")
         respelled = [f"{near}/{model}" for near in nearest(provider, self._providers)] if model else []
-        known = [*self._config.models, *self._config.aliases, *FAMILIES, *respelled, *model_ids]
+        bare = (each for each in model_ids if each.partition("/")[0] not in self._providers)
+        known = [*self._config.models, *self._config.aliases, *FAMILIES, *respelled, *bare]
         return did_you_mean(name, (other for other in known if other != name), 3)
 
     def unaliased(self, name: str) -> str:

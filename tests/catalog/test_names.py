@@ -136,3 +136,9 @@ def test_the_default_may_be_any_name(workspace, default):
 def test_a_fallback_that_is_an_alias_of_a_bare_id_is_told_its_provider(workspace):
     with pytest.raises(ConfigError, match="needs its provider; did you mean 'openai/gpt-5'"):
         workspace(models={"m": model("xai/a", fallbacks=["smart"])}, aliases={"smart": "gpt-5"})
+
+
+def test_a_resellers_id_is_not_suggested_where_it_would_go_to_the_maker(workspace):
+    message = unknown(workspace({"OPENROUTER_API_KEY": "k"}), "antropic/claude-sonnet-4-5")
+    assert "'anthropic/claude-sonnet-4-5'" in message
+    assert "anthropic/claude-sonnet-4.5" not in message
