@@ -26,6 +26,7 @@ from sidecar.wire.translation.tokens import estimate_tokens
 from sidecar.wire.values import decode
 
 _MAX_MESSAGE = 300
+_MAX_OBJECTS = 500_000  # each costs far more memory than its bytes, and no model reads that many
 _MAX_STOP_CHARACTERS = 4_096
 
 # What agents look for in an error, to know that they should compact their history or give up.
@@ -41,6 +42,8 @@ def translate(request: Request, target: Target) -> Outbound:
     endpoint = request.endpoint
     if endpoint.api is Api.BEDROCK:
         raise Refusal(Reason.UNTRANSLATABLE, "A Converse request can go only to Bedrock.")
+    if len(request.body) > 2 * _MAX_OBJECTS and request.body.count(b"{") > _MAX_OBJECTS:
+        raise Refusal(Reason.UNTRANSLATABLE, f"The request holds over {_MAX_OBJECTS:,} JSON objects.")
     try:
         prompt = _read(request)
         if endpoint.operation is Operation.COUNT_TOKENS:

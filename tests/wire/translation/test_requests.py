@@ -310,6 +310,11 @@ def test_what_would_change_the_answer_is_refused_by_name(client, body, field):
     assert f"`{field}`" in refusal.message
 
 
+def test_a_request_of_countless_objects_is_refused_unread():
+    body = b'{"input":[%b{}]}' % (b"{}," * 600_000)
+    assert "500,000" in refusal_of(RESPONSES, body, CHAT).message
+
+
 def test_a_prompt_is_refused_only_when_it_clearly_cannot_fit():
     assert refusal_of(ANTHROPIC, hello(ANTHROPIC, "word " * 140_000), CHAT).message.startswith(
         "prompt is too long"
