@@ -17,16 +17,17 @@ from sidecar.cache.tracker import PromptCache
 from sidecar.catalog.keyring import Keyring
 from sidecar.catalog.pricing import Pricer
 from sidecar.catalog.snapshot import Snapshot, load_snapshot
-from sidecar.config import watching
 from sidecar.config.errors import ConfigError
 from sidecar.config.home import config_file
+from sidecar.config.watching import WatchedFile
 from sidecar.core.status import DomainStatus, Load
 from sidecar.pipeline.breaker import Breaker, Preflight
-from sidecar.pipeline.budgeting import Budgeting, Estimator, is_set
+from sidecar.pipeline.budgeting import Budgeting
 from sidecar.pipeline.caching import Caching
 from sidecar.pipeline.call import AttemptStage
 from sidecar.pipeline.cloud import CloudIdentity
-from sidecar.pipeline.credentials import Credentials
+from sidecar.pipeline.credentials import Authorise, Credentials
+from sidecar.pipeline.estimator import Estimator
 from sidecar.pipeline.fallback import Fallback
 from sidecar.pipeline.intake import Intake
 from sidecar.pipeline.live import LiveConfig
@@ -39,6 +40,7 @@ from sidecar.pipeline.shared_limits import SharedLimits
 from sidecar.pipeline.transport import Transport
 from sidecar.pipeline.upstream import Upstream
 from sidecar.pipeline.waiting import Bell
+from sidecar.pipeline.waiting_room import WaitingRoom
 from sidecar.policy.admission import Admission
 from sidecar.policy.domains import Domain, Domains
 from sidecar.policy.memory import HeldBytes
@@ -83,8 +85,7 @@ class Sidecar:
             raise ConfigError(
                 f"--host {options.host} would let others spend your keys. Set SIDECAR_TOKEN first."
             )
-        self._config_path = config_file(options.config, environ)
-        self._first_version = watching.version_of(self._config_path)
+        self._config_file = WatchedFile(config_file(options.config, environ))
         self._load = load or partial(load_snapshot, options.config, environ)
         self._config = LiveConfig(self._load())
         self._keyring = Keyring(environ)
@@ -99,26 +100,29 @@ class Sidecar:
     def _wire_stages(self, transport: Transport) -> None:
         """A call goes in at the last line, and down to the provider at the first."""
         config, memory, fleet, observer = self._config, self._memory, self._fleet, self.telemetry
+        room = self._room = WaitingRoom(config, memory, observer)
         pricer = Pricer(self._environ)
         credentials = Credentials(config, self._keyring, self._domains)
-        estimator = Estimator(config, pricer, credentials)
 
         # Each attempt
-        upstream = Upstream(transport, CloudIdentity(self._environ), self._domains, memory, observer)
-        attempt: AttemptStage = Meter(pricer, observer, upstream)
+        attempt: AttemptStage = Upstream(
+            transport, CloudIdentity(self._environ), self._domains, memory, observer
+        )
+        attempt = Meter(pricer, observer, attempt)
+        attempt = Authorise(credentials, attempt)
         attempt = Breaker(config, self._circuit_news, fleet, observer, attempt)
-        attempt = attempt if fleet is None else SharedLimits(config, fleet, observer, attempt)
-        attempt = self._queue = Queue(self._admission, memory, fleet, observer, attempt)
+        attempt = attempt if fleet is None else SharedLimits(config, room, fleet, attempt)
+        attempt = self._queue = Queue(self._admission, room, fleet, attempt)
+        attempt = self._budgeting = Budgeting(config, Estimator(pricer), room, fleet, attempt)
         attempt = Preflight(config, attempt)
 
         # Each candidate
-        retry = Retry(credentials, self._circuit_news, observer, attempt)
+        retry = Retry(credentials, memory, self._circuit_news, observer, attempt)
 
         # The call
-        fallback = Fallback((credentials.check, estimator), observer, retry)
-        self._budgeting = Budgeting(config, estimator, fleet, observer, fallback)
-        caching = Caching(PromptCache(pricer, monotonic), self._budgeting)
-        routing = Routing(self._keyring, caching)
+        fallback = Fallback((credentials.check, self._budgeting.check_priced), observer, retry)
+        caching = Caching(PromptCache(pricer, monotonic), fallback)
+        routing = Routing(config, self._keyring, caching)
         intake = Intake(config, memory, self._environ.get("SIDECAR_AGENT"), routing)
         self._pipeline = Settle(observer, intake)
 
@@ -158,6 +162,7 @@ class Sidecar:
     async def reload(self) -> None:
         try:
             async with self._reloading:
+                self._config_file.check_still_there()
                 snapshot = await asyncio.to_thread(self._load)
         except ConfigError as error:
             log.error("The config was not reloaded, and the last good one stays in force. %s", error)
@@ -172,12 +177,12 @@ class Sidecar:
         log.info("The config was reloaded.")
 
     async def _reload_on_change(self) -> None:
-        async for _ in watching.changes(self._config_path, self._first_version):
+        async for _ in self._config_file.changes():
             await self.reload()
 
     def _restore_spend(self) -> None:
         """A log can be long, so it is read only once there is a budget."""
-        if self._spend_restored or not is_set(self._config.current.budgets):
+        if self._spend_restored or not self._budgeting.applies:
             return
         self._spend_restored = True
         if self._options.log not in (None, "-") and (path := Path(self._options.log or "")).is_file():
@@ -215,13 +220,13 @@ class Sidecar:
                 paced_for=round(max(admission.paced_until(domain, 0) - now, 0), 3),
             )
             for domain in self._domains
-            if domain.provider
+            if domain.model
         ]
         return Load(
             draining=self._pipeline.draining,
             in_flight=admission.in_flight,
             held_bytes=self._memory.total,
-            queued=dict(admission.queued),
+            queued=dict(self._room.queued),
             domains=domains,
             fleet_connected=None if self._fleet is None else self._fleet.link.connected,
         )

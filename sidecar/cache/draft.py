@@ -1,8 +1,7 @@
 """A request while its call lasts: split into blocks, which are digested when first needed."""
 
-from dataclasses import replace
-
 from msgspec import Raw
+from msgspec.structs import replace
 
 from sidecar.cache.blocks import Block, Digester, text_of
 from sidecar.wire.prompt import NO_OPTIONS, CacheOptions, PromptFormat

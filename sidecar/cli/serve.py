@@ -1,6 +1,7 @@
 """`sidecar serve`."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -56,6 +57,7 @@ async def _serve(sidecar: "Sidecar") -> None:
             await sidecar.reload()
 
     async with sidecar:
+        gc.freeze()  # what start-up made lives for ever, so the collector need not look at it again
         log.info("Serving on %s, with metrics at %s/metrics", sidecar.url, sidecar.ops_url)
         await until_stopped()
         log.info("Letting calls finish. A second signal ends them now.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable
 from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from sidecar.pipeline.call import Attempt, AttemptStage, Call
 from sidecar.pipeline.live import LiveConfig
 from sidecar.pipeline.waiting import Bell
 from sidecar.policy.domains import Domain
-from sidecar.policy.recovery import Setback, counts_against_circuit
+from sidecar.policy.recovery import counts_against_circuit
 
 if TYPE_CHECKING:
     from sidecar.fleet.fleet import Fleet
@@ -35,13 +36,13 @@ class Preflight:
         self._config = config
         self._inner = inner
 
-    async def __call__(self, call: Call, attempt: Attempt) -> Setback | None:
+    def __call__(self, call: Call, attempt: Attempt) -> Awaitable[Failure | None]:
         circuit = attempt.domain.circuit
         if circuit.open_until is not None and call.metered and self._config.current.circuit.enabled:
             now = monotonic()
             if circuit.blocked_for(now):
-                return _circuit_open(attempt.domain, now)
-        return await self._inner(call, attempt)
+                raise _circuit_open(attempt.domain, now)
+        return self._inner(call, attempt)
 
 
 class Breaker:
@@ -59,26 +60,26 @@ class Breaker:
         self._observer = observer
         self._inner = inner
 
-    async def __call__(self, call: Call, attempt: Attempt) -> Setback | None:
+    async def __call__(self, call: Call, attempt: Attempt) -> Failure | None:
         settings = self._config.current.circuit
         if not settings.enabled or not call.metered:
             return await self._inner(call, attempt)
         domain, now = attempt.domain, monotonic()
         permit = domain.circuit.claim(now)
         if permit is None:
-            return _circuit_open(domain, now)
+            raise _circuit_open(domain, now)
         is_probe = domain.circuit.open_until is not None
         try:
             if is_probe:
                 if self._fleet is not None and not await self._fleet.signals.claim_probe(domain, call.id):
-                    return _circuit_open(domain, now)
+                    raise _circuit_open(domain, now)
                 self._announce(call.id, domain, now)
                 # A stream can last minutes; its first output is proof enough for those who wait.
                 attempt.on_output = partial(self._judge, call.id, domain, permit, settings, None)
-            setback = await self._inner(call, attempt)
-            if setback is None or (isinstance(setback, Failure) and counts_against_circuit(setback)):
-                self._judge(call.id, domain, permit, settings, setback)
-            return setback
+            failure = await self._inner(call, attempt)
+            if failure is None or counts_against_circuit(failure):
+                self._judge(call.id, domain, permit, settings, failure)
+            return failure
         finally:
             if is_probe:
                 domain.circuit.abandoned(permit)

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from time import monotonic
+from functools import lru_cache
+from time import gmtime, monotonic, strftime, time_ns
 
+from msgspec import Struct, field
+from msgspec.structs import replace
 from multidict import CIMultiDict
 
 from sidecar.cache.tracker import Turn
 from sidecar.catalog.snapshot import Snapshot
 from sidecar.catalog.target import Route, Target
-from sidecar.core.api import METERED_OPERATIONS
 from sidecar.core.caller import Caller
 from sidecar.core.failure import Failure
 from sidecar.core.names import bounded_name
@@ -31,32 +31,33 @@ ANSWER_MARGIN = 0.05  # of a client's timeout is kept back, so that our answer r
 
 
 def timestamp() -> str:
-    return datetime.now(UTC).isoformat("T", "milliseconds")[:-6] + "Z"
+    second, millisecond = divmod(time_ns() // 1_000_000, 1000)
+    return f"{_date_and_time(second)}.{millisecond:03}Z"
 
 
-@dataclass(slots=True, eq=False)
-class Candidate:
+@lru_cache(maxsize=1)
+def _date_and_time(second: int) -> str:
+    return strftime("%Y-%m-%dT%H:%M:%S", gmtime(second))
+
+
+class Candidate(Struct, eq=False):
     """One target of a call's route, with the request made ready for it."""
 
     target: Target
+    provider: str
     model: str  # the target's, fit for records and labels
     outbound: Outbound
     untouched: bool  # the client's body goes as it came, compressed or not
     is_last: Callable[[], bool]  # asked only after a failure
 
-    @property
-    def provider(self) -> str:
-        return self.target.channel.provider
 
-
-@dataclass(slots=True, eq=False)
-class Attempt:
+class Attempt(Struct, eq=False):
     candidate: Candidate
-    headers: CIMultiDict[str]
     domain: Domain
-    secret: str | None  # the sidecar's own key, if that is the one in use
-    signs: bool  # with the sidecar's cloud identity
     subscription: bool
+    headers: CIMultiDict[str] = field(default_factory=CIMultiDict)  # set as it leaves, like the next two
+    secret: str | None = None  # the sidecar's own key, if that is the one in use
+    signs: bool = False  # with the sidecar's cloud identity
     on_headers: Callable[[list[Bucket]], None] | None = None
     on_output: Callable[[], None] | None = None
     queue_wait: float = 0.0
@@ -72,8 +73,7 @@ class Attempt:
     record: AttemptRecord | None = None
 
 
-@dataclass(slots=True)
-class Answer:
+class Answer(Struct):
     """What a provider said, and the client has yet to get."""
 
     attempt: Attempt
@@ -82,16 +82,16 @@ class Answer:
     body: bytes = b""
 
 
-@dataclass(slots=True, eq=False, kw_only=True)
-class Call:
+class Call(Struct, eq=False, kw_only=True):
     id: str
     client: Downstream
     snapshot: Snapshot
     request: Request  # has no body until intake has read it
+    metered: bool
     provider: str | None  # named by the path; None on the routes by model name
     headers: CIMultiDict[str]  # end to end, with no credential but the client's own
     own_key: str | None
-    caller: Caller = field(default_factory=Caller)
+    caller: Caller = Caller()
     arrived: float = field(default_factory=monotonic)
     time: str = field(default_factory=timestamp)
     compressed_body: bytes | None = None  # as it came, if `request.body` had to be decompressed
@@ -102,7 +102,7 @@ class Call:
     turn: Turn | None = None
     session: str | None = None
     owner: str = UNKNOWN
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[Attempt] = []
     queue_wait: float = 0.0
     lost_answers: int = 0
     answer: Answer | None = None  # the latest
@@ -111,10 +111,6 @@ class Call:
     retries_spent: bool = False
     cache_break: CacheBreak | None = None
     cache_report: CacheReport | None = None
-
-    @property
-    def metered(self) -> bool:
-        return self.request.endpoint.operation in METERED_OPERATIONS
 
     @property
     def holds_to_end(self) -> bool:
@@ -142,9 +138,9 @@ class Call:
         """The time at which a wait of at most `seconds` must end."""
         return min(now + seconds, self.gives_up_at)
 
-    def waited(self, seconds: float, attempt: Attempt) -> None:
-        self.queue_wait += seconds
-        attempt.queue_wait += seconds
+    @property
+    def recovery_deadline(self) -> float:
+        return self.wait_limit(self.snapshot.config.retry.foreground_deadline, self.arrived)
 
     def let_go_of_request(self, memory: HeldBytes) -> None:
         """Once nothing will be sent again, a long stream need not keep its prompt."""
@@ -169,4 +165,4 @@ def model_name(model: str | None) -> str:
 # What a stage calls next. Each returns None once there is a whole answer, and may raise a Refusal.
 CallStage = Callable[[Call], Awaitable[Setback | None]]
 CandidateStage = Callable[[Call, Candidate], Awaitable[Setback | None]]
-AttemptStage = Callable[[Call, Attempt], Awaitable[Setback | None]]
+AttemptStage = Callable[[Call, Attempt], Awaitable[Failure | None]]

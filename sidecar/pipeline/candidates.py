@@ -18,7 +18,8 @@ Check = Callable[[Call, Target], object]
 def candidate_for(call: Call, target: Target, *, ask_usage: bool, is_last: Callable[[], bool]) -> Candidate:
     request = call.request if call.turn is None else call.turn.request_for(target)
     outbound = prepare(request, target, ask_usage=ask_usage, route=call.route)
-    return Candidate(target, model_name(target.model), outbound, outbound.body is call.request.body, is_last)
+    untouched = outbound.body is call.request.body
+    return Candidate(target, target.channel.provider, model_name(target.model), outbound, untouched, is_last)
 
 
 class Candidates:
@@ -50,6 +51,10 @@ class Candidates:
         self._upcoming = self._upcoming or self._prepare_next()
         return self._upcoming is None
 
+    def close(self) -> None:
+        """Each candidate refers back to this, and a cycle would keep the request until a collection."""
+        del self._call, self._upcoming
+
     def _prepare_next(self) -> Candidate | None:
         while True:
             if len(self._remaining) < len(self._call.route):
@@ -63,7 +68,7 @@ class Candidates:
                 ask_usage = target.channel not in self._rejects_usage_option
                 return candidate_for(self._call, target, ask_usage=ask_usage, is_last=self.are_used_up)
             except Refusal as refusal:
-                self.skipped = self.skipped or (target, refusal)
+                self.skipped = self.skipped or (target, refusal.with_traceback(None))
 
     def _keep_to_pinned_channel(self) -> None:
         """Looking for server-side state takes a pass over the request, so it waits until it matters."""

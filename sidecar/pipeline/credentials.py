@@ -1,14 +1,21 @@
 """Decides whose key, and which of the client's headers, go with an attempt."""
 
+from collections.abc import Awaitable
+
 from multidict import CIMultiDict
 
 from sidecar.catalog.keyring import Keyring
 from sidecar.catalog.target import Channel, Target
+from sidecar.core.failure import Failure
 from sidecar.core.refusal import Reason, Refusal
-from sidecar.pipeline.call import Attempt, Call, Candidate
+from sidecar.pipeline.call import Attempt, AttemptStage, Call, Candidate
 from sidecar.pipeline.live import LiveConfig
 from sidecar.policy.domains import Domains
 from sidecar.wire.headers import CREDENTIAL_HEADERS, is_plan_login, protocol_headers
+
+
+class AddressDropped(Exception):
+    """A reload took away the address that a call was about to use, so it must be routed again."""
 
 
 class Credentials:
@@ -18,45 +25,52 @@ class Credentials:
         self._domains = domains
 
     def attempt(self, call: Call, candidate: Candidate) -> Attempt:
-        """Made anew for each attempt, so that a rotated key or a removed address counts at once."""
         target = candidate.target
-        channel = target.channel
-        headers = _headers(call, candidate)
         own_key = _own_key(call, target)
-        secret = None if own_key else self._secret(call, channel)
-        key = own_key or secret
-        if key and not (own_key and (target.direct or any(name in headers for name in CREDENTIAL_HEADERS))):
-            headers[channel.auth.value] = channel.auth.header_value(key)
+        key = own_key or self._secret(target.channel)
         tier = target.overrides.service_tier or call.request.service_tier
-        return Attempt(
-            candidate,
-            headers,
-            self._domains.of(target, candidate.model, key, tier),
-            secret=secret,
-            signs=key is None and channel.cloud_identity,
-            subscription=channel.subscription or is_plan_login(key, headers),
-        )
+        domain = self._domains.of(target, candidate.model if call.metered else "", key, tier)
+        subscription = target.channel.subscription or is_plan_login(key, call.headers if own_key else ())
+        return Attempt(candidate, domain, subscription)
 
     def check(self, call: Call, target: Target) -> None:
         if not _own_key(call, target):
-            self._secret(call, target.channel)
+            self._secret(target.channel)
 
-    def is_covered_by_plan(self, call: Call, target: Target) -> bool:
-        key = _own_key(call, target) or self._keyring.key_for(target.channel)
-        return target.channel.subscription or is_plan_login(
-            key, call.headers if _is_chosen(call, target) else {}
-        )
-
-    def _secret(self, call: Call, channel: Channel) -> str | None:
-        current = self._config.snapshot
+    def authorise(self, call: Call, attempt: Attempt) -> None:
+        """Done as the attempt leaves: it may have waited through a reload, or a key's rotation."""
+        target, current = attempt.candidate.target, self._config.snapshot
+        channel = target.channel
         if call.snapshot is not current and not current.allows(channel):
-            raise Refusal(
-                Reason.NO_CREDENTIAL, f"The config no longer has this address for {channel.provider}."
-            )
+            raise AddressDropped
+        headers = attempt.headers = _headers(call, attempt.candidate)
+        key = _own_key(call, target)
+        if key is None:
+            key = attempt.secret = self._secret(channel)
+        elif target.direct or any(name in headers for name in CREDENTIAL_HEADERS):
+            return  # it stays where the client put it
+        if key is None:
+            attempt.signs = channel.cloud_identity
+        else:
+            headers[channel.auth.value] = channel.auth.header_value(key)
+
+    def _secret(self, channel: Channel) -> str | None:
         secret = self._keyring.key_for(channel)
         if secret is None and channel.key_required and not channel.cloud_identity:
             raise Refusal(Reason.NO_CREDENTIAL, _how_to_add_a_key(channel))
         return secret
+
+
+class Authorise:
+    """Stage: puts the key and the headers on an attempt."""
+
+    def __init__(self, credentials: Credentials, inner: AttemptStage) -> None:
+        self._credentials = credentials
+        self._inner = inner
+
+    def __call__(self, call: Call, attempt: Attempt) -> Awaitable[Failure | None]:
+        self._credentials.authorise(call, attempt)
+        return self._inner(call, attempt)
 
 
 def _is_chosen(call: Call, target: Target) -> bool:

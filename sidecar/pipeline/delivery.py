@@ -1,5 +1,6 @@
 """The last thing that a client gets: the provider's answer, or the sidecar's own error."""
 
+from functools import lru_cache
 from urllib.parse import quote
 
 from multidict import CIMultiDict
@@ -7,9 +8,11 @@ from multidict import CIMultiDict
 from sidecar.core.api import Api
 from sidecar.core.failure import FailureKind
 from sidecar.core.refusal import Reason, Refusal
-from sidecar.pipeline.call import Answer, Call
+from sidecar.pipeline.call import Answer, Attempt, Call
 from sidecar.policy.recovery import Setback
 from sidecar.wire.errors import error_body
+
+SHORTEST_SECRET = 8  # local servers take keys such as "none", which are also plain words
 
 _REASONS = {
     FailureKind.TIMEOUT: Reason.UPSTREAM_TIMEOUT,
@@ -36,10 +39,15 @@ def error_response(api: Api, error: Refusal) -> tuple[int, CIMultiDict[str], byt
     )
 
 
+def without_secret(error: bytes, attempt: Attempt) -> bytes:
+    """Some providers quote the key that they refuse, and the agent must not learn the sidecar's."""
+    secret = attempt.secret or ""
+    return error.replace(secret.encode(), b"[redacted]") if len(secret) >= SHORTEST_SECRET else error
+
+
 def answer_headers(call: Call, answer: Answer) -> CIMultiDict[str]:
     candidate = answer.attempt.candidate
-    route = f"{candidate.provider}/{candidate.model}" if candidate.target.model else candidate.provider
-    answer.headers["x-sidecar-route"] = quote(route, safe="/:@+=,")
+    answer.headers["x-sidecar-route"] = _route(candidate.provider, candidate.target.model and candidate.model)
     return _stamped(call, answer.headers)
 
 
@@ -70,6 +78,11 @@ async def _break_off(call: Call, answer: Answer, error: Refusal) -> None:
     else:
         client.write(answer.body)
         client.cut()
+
+
+@lru_cache(maxsize=256)
+def _route(provider: str, model: str) -> str:
+    return quote(f"{provider}/{model}" if model else provider, safe="/:@+=,")
 
 
 def _stamped(call: Call, headers: CIMultiDict[str]) -> CIMultiDict[str]:

@@ -51,6 +51,8 @@ class Downstream:
         response = web.StreamResponse(status=status, headers=headers)
         await self._prepare(response)
         self._chunked = "transfer-encoding" in response.headers
+        if not self._chunked and response.content_length is None:  # HTTP/1.0: only closing can end it
+            response.force_close()
 
     def write(self, data: bytes) -> bool:
         """Not a coroutine, so that the provider's socket callback can call it. True asks for `drain`."""

@@ -57,8 +57,7 @@ class Fallback:
             return setback
         finally:
             self._remember_who_answered(call)
-            for attempt in call.attempts:
-                attempt.candidate.is_last = _always  # it refers back to the call
+            candidates.close()
 
     async def _try(self, call: Call, candidate: Candidate) -> Setback | None:
         if candidate.outbound.local_answer is not None:
@@ -70,6 +69,7 @@ class Fallback:
             call.queue_wait += monotonic() - now
         setback = await self._inner(call, candidate)
         if isinstance(setback, Failure) and setback.kind is FailureKind.OPTION_REJECTED:
+            call.answer = None  # it is about an option that the client never sent
             plain = candidate_for(call, candidate.target, ask_usage=False, is_last=candidate.is_last)
             try:
                 return await self._inner(call, plain)

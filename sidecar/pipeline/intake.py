@@ -1,6 +1,7 @@
 """Stage: learns who calls, and reads the request within its limits."""
 
 import asyncio
+from collections.abc import Callable
 
 from aiohttp import compression_utils, web
 from aiohttp.http import HttpProcessingError
@@ -13,7 +14,7 @@ from sidecar.policy.recovery import Setback
 from sidecar.wire.clients import identify
 from sidecar.wire.parsing import read_request
 
-DECOMPRESSORS = {
+DECOMPRESSORS: dict[str, Callable[[], compression_utils.DecompressionBaseHandler]] = {
     "gzip": lambda: compression_utils.ZLibDecompressor("gzip"),
     "deflate": lambda: compression_utils.ZLibDecompressor("deflate"),
     "br": compression_utils.BrotliDecompressor,
@@ -51,8 +52,8 @@ class Intake:
             self._memory.total -= call.held_bytes
 
     async def _read(self, call: Call, http: web.BaseRequest) -> bytes:
-        declared = http.content_length
-        self._hold(call, declared or 0, declared or 0)
+        declared = http.content_length or 0
+        self._check(declared, declared)
         if http.headers.get("expect", "").lower() == "100-continue":
             call.client.inform(b"100 Continue")
         chunks: list[bytes] = []
@@ -62,8 +63,7 @@ class Intake:
                 chunk = await content.readany()
             except (web.RequestPayloadError, HttpProcessingError) as error:
                 raise Refusal(Reason.BAD_REQUEST, "The request's body is malformed or cut short.") from error
-            if declared is None:
-                self._hold(call, len(chunk), call.held_bytes + len(chunk))
+            self._hold(call, len(chunk), call.held_bytes + len(chunk))
             chunks.append(chunk)
         return b"".join(chunks)
 
@@ -87,6 +87,11 @@ class Intake:
         return b"".join(parts)
 
     def _hold(self, call: Call, more: int, body_size: int) -> None:
+        self._check(more, body_size)
+        self._memory.total += more
+        call.held_bytes += more
+
+    def _check(self, more: int, body_size: int) -> None:
         limit = self._config.current.limits.max_body_mb
         if body_size > limit * MEGABYTE:
             raise Refusal(
@@ -94,8 +99,6 @@ class Intake:
             )
         if not self._memory.fits(more):
             raise self._memory.refusal()
-        self._memory.total += more
-        call.held_bytes += more
 
 
 def _commit_point(http: web.BaseRequest) -> str | None:

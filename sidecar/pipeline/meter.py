@@ -4,10 +4,11 @@ from time import monotonic
 
 from sidecar.catalog.pricing import Pricer
 from sidecar.core.events import Admitted, Observer
+from sidecar.core.failure import Failure
 from sidecar.core.record import AttemptRecord
 from sidecar.core.refusal import Refusal
 from sidecar.pipeline.call import Attempt, AttemptStage, Call, milliseconds
-from sidecar.policy.recovery import Setback, name_of
+from sidecar.policy.recovery import name_of
 
 
 class Meter:
@@ -16,7 +17,7 @@ class Meter:
         self._observer = observer
         self._inner = inner
 
-    async def __call__(self, call: Call, attempt: Attempt) -> Setback | None:
+    async def __call__(self, call: Call, attempt: Attempt) -> Failure | None:
         attempt.started = monotonic()
         call.attempts.append(attempt)
         if not call.metered:
@@ -30,9 +31,9 @@ class Meter:
         )
         result = "cancelled"
         try:
-            setback = await self._inner(call, attempt)
-            result = name_of(setback)
-            return setback
+            ending = await self._inner(call, attempt)
+            result = name_of(ending)
+            return ending
         except Refusal as refusal:
             result = name_of(refusal)
             raise

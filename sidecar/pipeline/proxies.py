@@ -1,4 +1,4 @@
-"""`HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`, decided once for each address.
+"""`HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`.
 
 aiohttp's `trust_env` would ask on a thread for every request, and would also send what `.netrc` holds.
 """
@@ -6,7 +6,6 @@ aiohttp's `trust_env` would ask on a thread for every request, and would also se
 import urllib.request
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
 from ipaddress import ip_address, ip_network
 
 from yarl import URL
@@ -19,9 +18,8 @@ class Proxies:
             for name in ("http", "https", "all", "no")
             if (value := environ.get(f"{name}_proxy") or environ.get(f"{name.upper()}_PROXY"))
         }
-        self.for_origin = lru_cache(maxsize=256)(self._choose)
 
-    def _choose(self, scheme: str, host: str | None, port: int | None) -> URL | None:
+    def for_origin(self, scheme: str, host: str | None, port: int | None) -> URL | None:
         proxy = self._settings.get(scheme) or self._settings.get("all")
         if proxy is None or host is None or self._is_exempt(host, port):
             return None

@@ -8,48 +8,33 @@ from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from sidecar.core.events import Observer, Queued
 from sidecar.core.failure import Failure
 from sidecar.core.refusal import Reason, Refusal
 from sidecar.pipeline.call import Attempt, AttemptStage, Call
 from sidecar.pipeline.waiting import TIMER_RESOLUTION, Bell
+from sidecar.pipeline.waiting_room import WaitingRoom, queue_timeout
 from sidecar.policy.admission import Admission, Ticket
 from sidecar.policy.domains import Domain
-from sidecar.policy.memory import HeldBytes
 from sidecar.policy.pacing import Charge
-from sidecar.policy.recovery import Setback, asks_for_pause
+from sidecar.policy.recovery import asks_for_pause
 from sidecar.wire.rate_limits import Bucket
 
 if TYPE_CHECKING:
     from sidecar.fleet.fleet import Fleet
 
 
-def announce_wait(observer: Observer, call: Call) -> None:
-    observer.event(Queued(call.id, *call.destination, call.caller.agent, call.caller.priority))
-
-
-def queue_timeout(what: str, wait: float = 1) -> Refusal:
-    return Refusal(Reason.QUEUE_TIMEOUT, f"The call cannot wait any longer for {what}.", wait)
-
-
 class Queue:
     def __init__(
-        self,
-        admission: Admission,
-        memory: HeldBytes,
-        fleet: Fleet | None,
-        observer: Observer,
-        inner: AttemptStage,
+        self, admission: Admission, room: WaitingRoom, fleet: Fleet | None, inner: AttemptStage
     ) -> None:
         self._admission = admission
-        self._memory = memory
+        self._room = room
         self._fleet = fleet
-        self._observer = observer
         self._inner = inner
         self._admitted = Bell()
         self._pacing_timer: asyncio.TimerHandle | None = None
 
-    async def __call__(self, call: Call, attempt: Attempt) -> Setback | None:
+    async def __call__(self, call: Call, attempt: Attempt) -> Failure | None:
         if not call.metered:
             return await self._inner(call, attempt)
         domain, now = attempt.domain, monotonic()
@@ -59,11 +44,9 @@ class Queue:
                 await self._wait(call, attempt, ticket, now)
             assert ticket.charge is not None
             attempt.on_headers = partial(self._observe_limits, domain, ticket.charge)
-            setback = await self._inner(call, attempt)
-            self._learn(attempt, setback, call.size)
-            return setback
-        except Refusal as refusal:
-            return refusal
+            failure = await self._inner(call, attempt)
+            self._learn(attempt, failure, ticket.charge)
+            return failure
         finally:
             if ticket.charge is not None and not attempt.sent:
                 domain.pacer.refund(ticket.charge)
@@ -89,18 +72,10 @@ class Queue:
         self.dispatch()
         if ticket.charge is not None:
             return
-        deadline = call.wait_limit(self._admission.settings.max_wait, now)
+        deadline = self._room.deadline(call, attempt)
         self._refuse_if_hopeless(ticket, deadline, now)
-        candidate, caller = attempt.candidate, call.caller
-        self._observer.event(
-            Queued(call.id, candidate.provider, candidate.model, caller.agent, caller.priority)
-        )
-        self._memory.queued += call.held_bytes
-        try:
+        with self._room.seat(call, attempt):
             await self._admitted.wait(ticket, deadline)
-        finally:
-            self._memory.queued -= call.held_bytes
-            call.waited(monotonic() - now, attempt)
         if ticket.charge is None:
             raise queue_timeout("a free slot")
 
@@ -111,8 +86,6 @@ class Queue:
                 f"admission.max_queue ({limit}) calls already wait for {domain.provider}/{domain.model}."
             )
             raise Refusal(Reason.QUEUE_FULL, message)
-        if not self._memory.may_queue():
-            raise self._memory.refusal()
         if (ready := self._admission.paced_until(domain, ticket.size)) > deadline:
             raise queue_timeout(f"the rate limit of {domain.provider}/{domain.model}", ready - now)
 
@@ -122,13 +95,13 @@ class Queue:
         if domain.queued:
             self.dispatch()
 
-    def _learn(self, attempt: Attempt, setback: Setback | None, size: int) -> None:
+    def _learn(self, attempt: Attempt, failure: Failure | None, charge: Charge) -> None:
         pacer = attempt.domain.pacer
-        if setback is None and attempt.metering is not None and attempt.metering.usage is not None:
-            pacer.learn(attempt.metering.usage, size)
-        elif isinstance(setback, Failure) and asks_for_pause(setback):
-            pacer.hold(monotonic(), setback.retry_after or 0)
-            self._share_pause(attempt.domain, size)
+        if failure is None and attempt.metering is not None and attempt.metering.usage is not None:
+            pacer.learn(attempt.metering.usage, charge.size)
+        elif failure is not None and asks_for_pause(failure):
+            pacer.refused(charge, monotonic(), failure.retry_after or 0)
+            self._share_pause(attempt.domain, charge.size)
 
     def _share_pause(self, domain: Domain, size: int) -> None:
         if self._fleet is not None and (pause := self._admission.paced_until(domain, size) - monotonic()) > 0:

@@ -7,7 +7,7 @@ from aiohttp import ClientResponse
 
 from sidecar.core.failure import Failure, FailureKind
 from sidecar.pipeline.call import Answer, Call
-from sidecar.pipeline.delivery import answer_headers, error_of
+from sidecar.pipeline.delivery import answer_headers, error_of, without_secret
 from sidecar.pipeline.tap import Connection, Tap
 from sidecar.pipeline.watchdog import Watchdog
 from sidecar.policy.liveness import Liveness
@@ -68,7 +68,8 @@ class Relay:
         """The body has ended, or `interruption` ended it, which is harmless after a whole answer."""
         call, reader = self._call, self._reader
         rest = reader.finish() if interruption is None or reader.streamed else b""
-        failure = reader.failure
+        if (failure := reader.failure) is not None:
+            rest = without_secret(rest, self._answer.attempt)
         is_whole = reader.complete and reader.streamed and call.metered
         if interruption is not None and not self._failed and not is_whole:
             failure = interruption
@@ -78,10 +79,16 @@ class Relay:
         if failure is None or call.committed:
             call.answer = self._answer
         elif failure is reader.failure and failure.kind is not FailureKind.BROKEN:
-            if reader.streamed:
-                self._answer.body += reader.error_event(error_of(failure))
-            call.answer = self._answer
+            self._keep_providers_error(failure)
         return failure
+
+    def _keep_providers_error(self, failure: Failure) -> None:
+        """Another API's SDK could make nothing of a 200 that holds only an error."""
+        answer = self._answer
+        if self._reader.streamed:
+            answer.body += self._reader.error_event(error_of(failure))
+        if self._reader.streamed or not answer.attempt.candidate.outbound.translated:
+            self._call.answer = answer
 
     def _feed(self, chunk: bytes) -> bool:
         reader = self._reader
@@ -92,18 +99,23 @@ class Relay:
             if self._liveness.last_output is None:
                 self._note_output(now)
             self._liveness.last_output = now
-        if reader.failure is not None and not self._failed:
-            self._failed = True
-            self._liveness.expect_end(monotonic())
-            self._watchdog.reconsider(monotonic())
+        if reader.failure is not None:
+            data = self._see_error(data)
         if self._held is None:
             return self._call.client.write(data)
         self._hold(self._held, data, len(chunk))
         return self._call.committed
 
+    def _see_error(self, data: bytes) -> bytes:
+        if not self._failed:
+            self._failed = True
+            self._liveness.expect_end(monotonic())
+            self._watchdog.reconsider(monotonic())
+        return without_secret(data, self._answer.attempt)
+
     def _hold(self, held: list[bytes], data: bytes, size: int) -> None:
         held.append(data)
-        if self._reader.streamed and not self._memory.fits(size):
+        if self._reader.streamed and (self._reader.complete or not self._memory.fits(size)):
             self._commit()
         self._held_bytes += size
         self._memory.total += size
@@ -119,10 +131,11 @@ class Relay:
         attempt.first_output = now
         if self._call.turn is not None:
             self._call.turn.answering()
-        if self._reader.streamed and not self._call.holds_to_end:
-            self._commit()
+        if self._reader.streamed:
             if attempt.on_output is not None and self._reader.failure is None:
                 attempt.on_output()
+            if not self._call.holds_to_end:
+                self._commit()
 
     def _commit(self) -> None:
         self._call.committed = True

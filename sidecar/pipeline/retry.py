@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from time import monotonic
 
+from msgspec import Struct
+
 from sidecar.core.caller import Priority
 from sidecar.core.events import Observer, Retrying
-from sidecar.core.failure import Failure
 from sidecar.core.refusal import Refusal
 from sidecar.pipeline.call import AttemptStage, Call, Candidate, milliseconds
 from sidecar.pipeline.credentials import Credentials
 from sidecar.pipeline.waiting import Bell, sleep_until
 from sidecar.policy.domains import Domain
+from sidecar.policy.memory import HeldBytes
 from sidecar.policy.recovery import (
     MAX_LOST_ANSWERS,
     Recovery,
@@ -35,6 +37,7 @@ def may_repeat(call: Call, setback: Setback) -> bool:
 @dataclass(frozen=True)
 class Retry:
     credentials: Credentials
+    memory: HeldBytes
     circuit_news: Bell
     observer: Observer
     inner: AttemptStage
@@ -48,8 +51,7 @@ class Retry:
         return tries.setback
 
 
-@dataclass(slots=True)
-class _Tries:
+class _Tries(Struct):
     stage: Retry
     call: Call
     candidate: Candidate
@@ -62,11 +64,11 @@ class _Tries:
         try:
             attempt = self.stage.credentials.attempt(call, self.candidate)
             self.domain = attempt.domain
-            setback = self.setback = await self.stage.inner(call, attempt)
+            failure = self.setback = await self.stage.inner(call, attempt)
         except Refusal as refusal:
             self.setback = refusal.with_traceback(None)
             return
-        if isinstance(setback, Failure) and setback.lost and call.metered and not call.request.stream:
+        if failure is not None and failure.lost and call.metered and not call.request.stream:
             call.lost_answers += 1
 
     async def recover(self) -> None:
@@ -74,7 +76,7 @@ class _Tries:
         is_foreground = call.metered and call.caller.priority is Priority.FOREGROUND
         recovery = Recovery(
             settings,
-            deadline=call.wait_limit(settings.foreground_deadline, call.arrived),
+            deadline=call.recovery_deadline,
             last_resort=is_foreground and self.candidate.is_last(),
         )
         if self._plan_retry(recovery):
@@ -87,7 +89,10 @@ class _Tries:
                 wait=lambda _: self.delay,
                 sleep=self._pause,
             )
-            await retrying(self.attempt)
+            try:
+                await retrying(self.attempt)
+            finally:
+                retrying.iter_state.reset()  # a cycle, which would keep the request until a collection
         lost_too_many = self.setback is not None and call.lost_answers >= MAX_LOST_ANSWERS
         call.retries_spent = recovery.spent or lost_too_many
 
@@ -107,7 +112,8 @@ class _Tries:
         return True
 
     async def _pause(self, seconds: float) -> None:
-        if is_circuit_open(self.setback):
-            await self.stage.circuit_news.wait(self.domain, monotonic() + seconds)
-        else:
-            await sleep_until(monotonic() + seconds)
+        with self.stage.memory.waiting(self.call.held_bytes):
+            if is_circuit_open(self.setback):
+                await self.stage.circuit_news.wait(self.domain, monotonic() + seconds)
+            else:
+                await sleep_until(monotonic() + seconds)

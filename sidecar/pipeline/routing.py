@@ -11,6 +11,8 @@ from sidecar.core.api import Operation
 from sidecar.core.bounded import Recent
 from sidecar.core.refusal import Reason, Refusal
 from sidecar.pipeline.call import Call, CallStage
+from sidecar.pipeline.credentials import AddressDropped
+from sidecar.pipeline.live import LiveConfig
 from sidecar.policy.recovery import Setback, suits_a_fallback
 
 KEPT_WHILE_IDLE = 300.0
@@ -18,26 +20,32 @@ MAX_SESSIONS = 10_000
 
 
 class Routing:
-    def __init__(self, keyring: Keyring, inner: CallStage) -> None:
+    def __init__(self, config: LiveConfig, keyring: Keyring, inner: CallStage) -> None:
+        self._config = config
         self._keyring = keyring
         self._inner = inner
         self._kept = Recent[str, tuple[Snapshot, float]](MAX_SESSIONS)
 
     async def __call__(self, call: Call) -> Setback | None:
         session = call.caller.session
-        if session is None:
-            call.route = self._route(call, call.snapshot)
-            return await self._inner(call)
-        call.route = self._kept_route(call, session) or self._route(call, call.snapshot)
-        self._keep(session, call.snapshot)
-        setback = await self._inner(call)
-        if setback is not None and suits_a_fallback(setback):
+        call.route = (session and self._kept_route(call, session)) or self._route(call, call.snapshot)
+        while True:
+            self._keep(session, call.snapshot)
+            try:
+                setback = await self._inner(call)
+                break
+            except AddressDropped:
+                call.snapshot = self._config.snapshot
+                call.route = self._route(call, call.snapshot)
+        if session is not None and setback is not None and suits_a_fallback(setback):
             self._kept.pop(session, None)
         else:
             self._keep(session, call.snapshot)
         return setback
 
-    def _keep(self, session: str, snapshot: Snapshot) -> None:
+    def _keep(self, session: str | None, snapshot: Snapshot) -> None:
+        if session is None:
+            return
         kept, now = self._kept, monotonic()
         kept.put(session, (snapshot, now))
         while now - next(iter(kept.values()))[1] >= KEPT_WHILE_IDLE:

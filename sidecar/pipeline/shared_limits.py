@@ -6,52 +6,48 @@ from contextlib import ExitStack
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from sidecar.core.events import Observer
+from sidecar.core.failure import Failure
 from sidecar.pipeline.call import Attempt, AttemptStage, Call
 from sidecar.pipeline.live import LiveConfig
-from sidecar.pipeline.queue import announce_wait, queue_timeout
 from sidecar.pipeline.waiting import sleep_until
+from sidecar.pipeline.waiting_room import WaitingRoom, queue_timeout
 from sidecar.policy.admission import LEVELS
-from sidecar.policy.recovery import Setback
 
 if TYPE_CHECKING:
     from sidecar.fleet.fleet import Fleet
+    from sidecar.fleet.leases import Lease
 
 POLL_PER_PLACE = 0.02
 LONGEST_POLL = 0.5
 
 
 class SharedLimits:
-    def __init__(self, config: LiveConfig, fleet: Fleet, observer: Observer, inner: AttemptStage) -> None:
+    def __init__(self, config: LiveConfig, room: WaitingRoom, fleet: Fleet, inner: AttemptStage) -> None:
         self._config = config
+        self._room = room
         self._fleet = fleet
-        self._observer = observer
         self._inner = inner
 
-    async def __call__(self, call: Call, attempt: Attempt) -> Setback | None:
+    async def __call__(self, call: Call, attempt: Attempt) -> Failure | None:
         if not call.metered:
             return await self._inner(call, attempt)
         settings = self._config.current.admission
-        deadline = call.wait_limit(settings.max_wait - attempt.queue_wait, monotonic())
         handicap = LEVELS[call.caller.priority] * settings.ageing
+        # Always in this order, so that no two calls can each hold what the other waits for.
+        limits = {f"owner {call.owner}": settings.per_owner, attempt.domain.key: settings.per_domain}
         with ExitStack() as held:
-            # Always in this order, so that no two calls can each hold what the other waits for.
-            for name, limit in (
-                (f"owner {call.owner}", settings.per_owner),
-                (attempt.domain.key, settings.per_domain),
-            ):
-                if limit is None:
-                    continue
-                lease = held.enter_context(self._fleet.leases.lease(name, limit, handicap))
-                while ahead := await lease.places_ahead():
-                    await self._pause(call, attempt, ahead, deadline)
+            for name, limit in limits.items():
+                if limit is not None:
+                    lease = held.enter_context(self._fleet.leases.lease(name, limit, handicap))
+                    if ahead := await lease.places_ahead():
+                        await self._wait(call, attempt, lease, ahead)
             return await self._inner(call, attempt)
 
-    async def _pause(self, call: Call, attempt: Attempt, ahead: int, deadline: float) -> None:
-        now = monotonic()
-        if now >= deadline:
-            raise queue_timeout("a free slot in the fleet")
-        if not attempt.queue_wait:
-            announce_wait(self._observer, call)
-        await sleep_until(min(now + min(ahead * POLL_PER_PLACE, LONGEST_POLL), deadline))
-        call.waited(monotonic() - now, attempt)
+    async def _wait(self, call: Call, attempt: Attempt, lease: Lease, ahead: int) -> None:
+        deadline = self._room.deadline(call, attempt)
+        with self._room.seat(call, attempt):
+            while ahead:
+                if (now := monotonic()) >= deadline:
+                    raise queue_timeout("a free slot in the fleet")
+                await sleep_until(min(now + min(ahead * POLL_PER_PLACE, LONGEST_POLL), deadline))
+                ahead = await lease.places_ahead()

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from aiohttp import ClientResponse, ServerDisconnectedError, TCPConnector
+from aiohttp import ClientResponse, ClientSession, ServerDisconnectedError, StreamReader, TCPConnector
 from aiohttp.client_proto import ResponseHandler
 
 used_connection: ContextVar["Connection | None"] = ContextVar("used_connection", default=None)
@@ -48,7 +48,20 @@ class Connection(ResponseHandler):
 class TappedConnector(TCPConnector):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self._factory = partial(Connection, loop=self._loop)
+        self._factory = partial(Connection, loop=self._loop)  # type: ignore[assignment]
+
+
+def without_hidden_retries(session: ClientSession) -> ClientSession:
+    """aiohttp would repeat a PUT or a DELETE by itself, and has no public switch for that."""
+    session._retry_connection = False
+    return session
+
+
+class _UnsplitBody(StreamReader):
+    """Does not note where each HTTP chunk begins and ends. `int()` is the cheapest way to do nothing."""
+
+    __slots__ = ()
+    begin_http_chunk_receiving = end_http_chunk_receiving = int  # type: ignore[assignment]
 
 
 class Tap:
@@ -59,7 +72,9 @@ class Tap:
     def __init__(
         self, response: ClientResponse, connection: Connection, sink: Callable[[bytes], bool]
     ) -> None:
-        self._body = response.content
+        self._body = body = response.content
+        if not body.is_eof():
+            body.__class__, body._http_chunk_splits = _UnsplitBody, None
         self._connection = connection
         self._sink = sink
         self._woken: asyncio.Future[bool] | None = None
@@ -121,6 +136,4 @@ class Tap:
         chunk = b"".join(body._buffer)
         body._buffer.clear()
         body._size = 0
-        if body._http_chunk_splits:
-            body._http_chunk_splits.clear()
         return chunk

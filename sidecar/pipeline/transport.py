@@ -2,7 +2,7 @@
 
 import logging
 import ssl
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -12,9 +12,10 @@ from yarl import URL
 
 from sidecar.core.failure import Failure, FailureKind
 from sidecar.pipeline.proxies import Proxies
-from sidecar.pipeline.tap import TappedConnector
+from sidecar.pipeline.tap import TappedConnector, without_hidden_retries
 
 MAX_HEADER_BYTES = 64 * 1024
+MAX_HEADERS = 256
 IDLE_CONNECTION_LIFE = 60  # longer than most of an agent's tool calls
 CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 DECODED_ENCODINGS = frozenset({"gzip", "deflate", "br", "zstd"})
@@ -29,24 +30,27 @@ class Transport:
         self._proxies = Proxies(environ)
         self._pooled = _session(keepalive_timeout=IDLE_CONNECTION_LIFE)
         self._unpooled = _session(force_close=True)
+        self._plan = lru_cache(maxsize=256)(self._make_plan)
 
-    async def send(
-        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes, connect: float, *, fresh: bool
-    ) -> aiohttp.ClientResponse:
-        return await (self._unpooled if fresh else self._pooled).request(
-            method,
-            url,
-            headers=headers,
-            data=body or None,
-            allow_redirects=False,
-            timeout=_timeout(connect),
-            proxy=self._proxies.for_origin(url.scheme, url.host, url.port),
-            ssl=self._tls if url.scheme == "https" else True,
-        )
+    def send(
+        self, method: str, url: str, headers: CIMultiDict[str], body: bytes, connect: float, *, fresh: bool
+    ) -> Awaitable[aiohttp.ClientResponse]:
+        parsed, options = self._plan(url, connect)
+        session = self._unpooled if fresh else self._pooled
+        return session.request(method, parsed, headers=headers, data=body or None, **options)
 
     async def close(self) -> None:
         await self._pooled.close()
         await self._unpooled.close()
+
+    def _make_plan(self, url: str, connect: float) -> tuple[URL, dict[str, Any]]:
+        parsed = URL(url, encoded=True)
+        return parsed, {
+            "allow_redirects": False,
+            "timeout": aiohttp.ClientTimeout(total=None, connect=connect, ceil_threshold=connect + 1),
+            "proxy": self._proxies.for_origin(parsed.scheme, parsed.host, parsed.port),
+            "ssl": self._tls if parsed.scheme == "https" else True,
+        }
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -83,15 +87,18 @@ def failure_of(error: BaseException, server: str | None, *, sent: bool) -> Failu
 
 
 def _session(**pooling: Any) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
+    session = aiohttp.ClientSession(
         connector=TappedConnector(limit=0, **pooling),
         cookie_jar=aiohttp.DummyCookieJar(),
         skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
         max_line_size=MAX_HEADER_BYTES,
         max_field_size=MAX_HEADER_BYTES,
+        max_headers=MAX_HEADERS,
     )
+    return without_hidden_retries(session)
 
 
-@lru_cache(maxsize=32)
-def _timeout(connect: float) -> aiohttp.ClientTimeout:
-    return aiohttp.ClientTimeout(total=None, connect=connect, ceil_threshold=connect + 1)
+@lru_cache(maxsize=256)
+def server_of(base_url: str) -> str:
+    url = URL(base_url)
+    return f"{url.host}:{url.port}"

@@ -5,15 +5,16 @@ from time import monotonic
 
 from aiohttp import ClientResponse
 from multidict import CIMultiDict
-from yarl import URL
 
+from sidecar.core.api import Operation
 from sidecar.core.events import Observer, Stalled
 from sidecar.core.failure import Failure, FailureKind
 from sidecar.pipeline.call import Answer, Attempt, Call
 from sidecar.pipeline.cloud import CloudIdentity
+from sidecar.pipeline.delivery import without_secret
 from sidecar.pipeline.relay import Relay
 from sidecar.pipeline.tap import Connection, used_connection
-from sidecar.pipeline.transport import DECODED_ENCODINGS, TRANSPORT_ERRORS, Transport, failure_of
+from sidecar.pipeline.transport import DECODED_ENCODINGS, TRANSPORT_ERRORS, Transport, failure_of, server_of
 from sidecar.pipeline.watchdog import Watchdog
 from sidecar.policy.domains import Domains
 from sidecar.policy.liveness import Alarm, Liveness
@@ -25,7 +26,6 @@ from sidecar.wire.rate_limits import read_rate_limits, request_id
 
 MAX_ERROR_BYTES = 4 * 1024 * 1024
 ERROR_BODY_WAIT = 10.0
-REDACTED = "[redacted]"
 
 
 class Upstream:
@@ -54,31 +54,38 @@ class _Exchange:
         self._call = call
         self._attempt = attempt
         self._relay: Relay | None = None
+        self._error: Answer | None = None
         self._timeout = asyncio.timeout(None)
         timeouts = attempt.candidate.target.timeouts
-        first_output = max(timeouts.first_output, call.caller.patience or 0)
+        first_output = timeouts.first_output
+        if first_output == call.snapshot.config.timeouts.first_output:  # a model's own is meant to fail over
+            first_output = max(first_output, call.caller.patience or 0)
         self._liveness = Liveness(attempt.started, first_output, timeouts.idle)
         self._watchdog = Watchdog(self._liveness, self._on_alarm, attempt.started)
 
     async def run(self) -> Failure | None:
-        attempt = self._attempt
+        interruption = None
         try:
             async with self._timeout:
-                failure = await self._converse()
+                await self._converse()
         except TRANSPORT_ERRORS as error:
-            failure = self._failure_of(error)
+            # aiohttp keeps the error, whose frames would keep the request until a collection.
+            interruption = self._failure_of(error.with_traceback(None))
         finally:
             self._watchdog.stop()
-            attempt.sent = used_connection.get() is not None
-        return failure if self._relay is None else self._relay.conclude(failure)
+            self._attempt.sent = used_connection.get() is not None
+        if self._error is not None:  # its status and its hints hold, even if its body was cut short
+            return self._conclude_error(self._error)
+        return interruption if self._relay is None else self._relay.conclude(interruption)
 
-    async def _converse(self) -> Failure | None:
+    async def _converse(self) -> None:
         call, attempt = self._call, self._attempt
         response, connection = await self._send()
         try:
             answer = self._receive_headers(response)
             if response.status >= 300:
-                return await self._receive_error(response, answer)
+                await self._receive_error(response, answer)
+                return
             reader = attempt.reader = attempt.candidate.outbound.reader(
                 response.headers.get("content-type", "")
             )
@@ -86,7 +93,6 @@ class _Exchange:
                 answer.headers["content-type"] = reader.content_type
             self._relay = Relay(call, answer, reader, self._liveness, self._watchdog, self._upstream.memory)
             await self._relay.run(response, connection)
-            return None
         finally:
             response.close()
 
@@ -98,14 +104,13 @@ class _Exchange:
             call.client.request.method,
         )
         used_connection.set(None)
-        url = URL(outbound.url, encoded=True)
         body = call.compressed_body if call.compressed_body and attempt.candidate.untouched else outbound.body
-        attempt.server = f"{url.host}:{url.port}"
+        attempt.server = server_of(target.channel.base_url)
         if attempt.signs:
             await self._upstream.cloud.sign(target.channel, method, outbound.url, attempt.headers, body)
         try:
             response = await self._upstream.transport.send(
-                method, url, attempt.headers, body, target.timeouts.connect, fresh=fresh
+                method, outbound.url, attempt.headers, body, target.timeouts.connect, fresh=fresh
             )
         except TRANSPORT_ERRORS:
             if not self._may_resend():
@@ -133,25 +138,31 @@ class _Exchange:
         headers = end_to_end(response.headers)
         if headers.get("content-encoding", "").lower() in DECODED_ENCODINGS:
             del headers["content-encoding"]
-        elif response.method == "HEAD" and "content-length" in response.headers:
-            headers["content-length"] = response.headers["content-length"]
+        elif self._call.request.endpoint.operation is Operation.OTHER and response.status < 300:
+            headers.extend(("content-length", size) for size in response.headers.getall("content-length", ()))
         return Answer(attempt, response.status, headers)
 
-    async def _receive_error(self, response: ClientResponse, answer: Answer) -> Failure:
-        call, candidate = self._call, self._attempt.candidate
+    async def _receive_error(self, response: ClientResponse, answer: Answer) -> None:
+        self._error = answer
         self._liveness.deadline = min(self._liveness.deadline, monotonic() + ERROR_BODY_WAIT)
         self._watchdog.reconsider(monotonic())
         body = bytearray()
-        while len(body) < MAX_ERROR_BYTES and (chunk := await response.content.readany()):
-            body += chunk
-        answer.body = bytes(body)
-        api = candidate.target.api
-        failure = classify(
-            api, answer.status, response.headers, answer.body, asks_usage=candidate.outbound.asks_usage
+        try:
+            while len(body) < MAX_ERROR_BYTES and (chunk := await response.content.readany()):
+                body += chunk
+        finally:
+            answer.body = bytes(body)
+
+    def _conclude_error(self, answer: Answer) -> Failure:
+        call, attempt = self._call, self._attempt
+        api, outbound = attempt.candidate.target.api, attempt.candidate.outbound
+        failure = classify(api, answer.status, answer.headers, answer.body, asks_usage=outbound.asks_usage)
+        answer.body = without_secret(answer.body, attempt)
+        answer.headers = CIMultiDict(
+            (name, without_secret(value.encode(errors="ignore"), attempt).decode())
+            for name, value in answer.headers.items()
         )
-        if self._attempt.secret:
-            _redact(answer, self._attempt.secret)
-        if candidate.outbound.translated:
+        if outbound.translated:
             from sidecar.wire.translation.calls import translate_error
 
             answer.body = translate_error(call.request.endpoint.api, api, answer.status, answer.body)
@@ -177,11 +188,3 @@ class _Exchange:
             self._upstream.observer.event(
                 Stalled(self._call.id, candidate.provider, candidate.model, silent_ms)
             )
-
-
-def _redact(answer: Answer, secret: str) -> None:
-    """Some providers quote the key that they refuse, and the agent must not learn the sidecar's."""
-    answer.body = answer.body.replace(secret.encode(), REDACTED.encode())
-    answer.headers = CIMultiDict(
-        (name, value.replace(secret, REDACTED)) for name, value in answer.headers.items()
-    )

@@ -7,8 +7,9 @@ many calls wait.
 
 import math
 from collections import OrderedDict
-from dataclasses import dataclass, field
 from itertools import count
+
+from msgspec import Struct
 
 from sidecar.config.schema import AdmissionSettings
 from sidecar.core.caller import Priority
@@ -18,16 +19,14 @@ from sidecar.policy.pacing import Charge
 LEVELS = {priority: level for level, priority in enumerate(Priority)}
 
 
-@dataclass(eq=False, slots=True)
-class _Owner:
+class _Owner(Struct, eq=False):
     name: str
     turn: int  # the lowest has gone longest without being served
     in_flight: int = 0
-    lines: dict[tuple[Domain, int], OrderedDict["Ticket", None]] = field(default_factory=dict)
+    lines: dict[tuple[Domain, int], OrderedDict["Ticket", None]] = {}
 
 
-@dataclass(eq=False, slots=True)
-class Ticket:
+class Ticket(Struct, eq=False):
     domain: Domain
     owner: _Owner
     priority: Priority
@@ -41,7 +40,6 @@ class Admission:
     def __init__(self, settings: AdmissionSettings) -> None:
         self.settings = settings
         self.in_flight = 0
-        self.queued = dict.fromkeys(Priority, 0)
         self._turns = count()
         self._owners: dict[str, _Owner] = {}
         self._rings: dict[Domain, list[OrderedDict[_Owner, None]]] = {}
@@ -156,7 +154,6 @@ class Admission:
         if level:
             self._ageing[ticket.priority, level][ticket] = None
         domain.queued += 1
-        self.queued[ticket.priority] += 1
 
     def _step_out(self, ticket: Ticket) -> None:
         domain, owner, level = ticket.domain, ticket.owner, ticket.level
@@ -168,7 +165,6 @@ class Admission:
         if level:
             del self._ageing[ticket.priority, level][ticket]
         domain.queued -= 1
-        self.queued[ticket.priority] -= 1
         if not domain.queued:
             del self._rings[domain]
 

@@ -30,14 +30,15 @@ class _Slice:
 class Circuit:
     """An attempt `claim`s a permit, and gives it back with `succeeded`, `failed` or `abandoned`.
 
-    A permit is the number of the epoch in which it was given, so that the late outcome of an attempt
-    from before a change of state counts for nothing.
+    Permits are numbers that grow, and a change of state begins a new epoch of them. So the late outcome of
+    an attempt from before the change counts for nothing, while that of a probe that outlived its lease does.
     """
 
     def __init__(self, jitter: Callable[[], float] = random) -> None:
         self._jitter = jitter
         self._window: deque[_Slice] = deque()
         self._epoch = 0
+        self._permit = 0  # the latest given
         self._open_for = 0.0
         self._lease_ends = 0.0
         self.open_until: float | None = None
@@ -57,12 +58,12 @@ class Circuit:
         if self.open_until is not None:
             if self.blocked_for(now):
                 return None
-            self._epoch += 1
+            self._permit += 1
             self._lease_ends = now + PROBE_LEASE
-        return self._epoch
+        return self._permit
 
     def succeeded(self, permit: int, now: float, settings: CircuitSettings) -> None:
-        if permit != self._epoch:
+        if permit < self._epoch:
             return
         if self.open_until is None:
             self._current_slice(now, settings).attempts += 1
@@ -70,7 +71,7 @@ class Circuit:
             self.close()
 
     def failed(self, permit: int, now: float, settings: CircuitSettings, hint: float | None = None) -> None:
-        if permit != self._epoch:
+        if permit < self._epoch:
             return
         if self.open_until is not None:
             self._open_for = max(min(self._open_for * 2, LONGEST_REOPENING), settings.open_for)
@@ -83,7 +84,7 @@ class Circuit:
 
     def abandoned(self, permit: int) -> None:
         """The attempt said nothing about the provider's health. If it was the probe, another may go."""
-        if permit == self._epoch:
+        if permit == self._permit:
             self._lease_ends = 0.0
 
     def open(self, now: float, seconds: float) -> None:
@@ -95,7 +96,7 @@ class Circuit:
         self._begin_epoch(None)
 
     def _begin_epoch(self, open_until: float | None) -> None:
-        self._epoch += 1
+        self._epoch = self._permit = self._permit + 1
         self._window.clear()
         self._lease_ends = 0.0
         self.open_until = open_until

@@ -16,8 +16,8 @@ MAX_DOMAINS = 1024
 @dataclass(eq=False, slots=True)
 class Domain:
     key: str
-    provider: str = ""  # empty while only other sidecars have used it
-    model: str = ""
+    provider: str = ""
+    model: str = ""  # empty unless this sidecar has made model calls to it
     circuit: Circuit = field(default_factory=Circuit)
     pacer: Pacer = field(default_factory=Pacer)
     in_flight: int = 0

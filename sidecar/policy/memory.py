@@ -1,13 +1,16 @@
 """The bound on the bytes that calls hold."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from sidecar.core.refusal import Reason, Refusal
 
 MEGABYTE = 1024 * 1024
 
 
 class HeldBytes:
-    """Queued bytes do not count against a call that can go at once: a full domain must refuse no call
-    for another one. So the worst case is twice the limit, once queued and once running."""
+    """Waiting bytes do not count against a call that can go at once: a full domain must refuse no call
+    for another one. So the worst case is twice the limit, once waiting and once running."""
 
     def __init__(self, limit_mb: float) -> None:
         self.limit_mb = limit_mb
@@ -19,6 +22,15 @@ class HeldBytes:
 
     def may_queue(self) -> bool:
         return self.total <= self.limit_mb * MEGABYTE
+
+    @contextmanager
+    def waiting(self, size: int) -> Iterator[None]:
+        counted = size if self.queued + size <= self.limit_mb * MEGABYTE else 0
+        self.queued += counted
+        try:
+            yield
+        finally:
+            self.queued -= counted
 
     def refusal(self) -> Refusal:
         return Refusal(

@@ -4,8 +4,10 @@ The provider's buckets refill steadily. Each answer's headers say how full they 
 arrived; from there, the pacer adds the refill and takes off the calls that have gone since.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sidecar.core.usage import Usage
 from sidecar.wire.rate_limits import Bucket
@@ -15,8 +17,7 @@ ASSUMED_PERIOD = 60.0  # of a limit that names no reset time
 BYTES_PER_TOKEN = 4
 
 
-@dataclass(slots=True)
-class Charge:
+class Charge(Struct):
     """What one attempt is expected to take from the buckets."""
 
     size: int
@@ -25,8 +26,7 @@ class Charge:
     bytes_before: int
 
 
-@dataclass(slots=True)
-class _Level:
+class _Level(Struct):
     bucket: Bucket
     limit: float
     rate: float
@@ -38,10 +38,40 @@ class _Level:
         self.at = now
 
 
+class _Spacing:
+    """For a provider that only says "retry after". Its bucket was empty at each of two refusals, so the
+    calls that it took between them show its rate. The gap then shrinks, to find out if it allows more."""
+
+    MARGIN = 1.05
+    SHRINK = 0.997
+
+    def __init__(self) -> None:
+        self.next_at = 0.0
+        self._gap = 0.0
+        self._taken = 0
+        self._earlier = self._latest = (-math.inf, 0)  # when a call would fit again, and the calls taken
+
+    def sent(self, now: float) -> None:
+        self._taken += 1
+        if self._gap:
+            self._gap = self._gap * self.SHRINK if now - self._latest[0] < ASSUMED_PERIOD else 0.0
+            self.next_at = now + self._gap
+
+    def refused(self, sent_at: float, now: float, hint: float) -> None:
+        self._taken -= 1
+        if sent_at >= self._latest[0]:  # else it is one more refusal of the same burst
+            self._earlier = self._latest
+        self._latest = now + hint, self._taken
+        elapsed, taken = now + hint - self._earlier[0], self._taken - self._earlier[1]
+        if taken > 0 and elapsed < ASSUMED_PERIOD:
+            self._gap = min(elapsed / taken * self.MARGIN, max(hint, 1))
+
+
 class Pacer:
     def __init__(self) -> None:
         self.held_until = 0.0
         self._levels: list[_Level] = []
+        self._spacing = _Spacing()
         self._observed_call = -1
         self._calls = 0
         self._bytes = 0
@@ -49,7 +79,7 @@ class Pacer:
 
     def ready_at(self, size: int) -> float:
         """When a request of `size` bytes would fit. A time in the past means now."""
-        ready = self.held_until
+        ready = self.held_until if self._levels else max(self.held_until, self._spacing.next_at)
         for level in self._levels:
             missing = min(self._cost(level.bucket, size), level.limit) - level.level
             if missing > 0:
@@ -60,6 +90,7 @@ class Pacer:
         charge = Charge(size, now, self._calls, self._bytes)
         self._calls += 1
         self._bytes += size
+        self._spacing.sent(now)
         for level in self._levels:
             level.refill(now)
             level.level -= min(self._cost(level.bucket, size), level.limit)
@@ -69,6 +100,10 @@ class Pacer:
         """The attempt was never sent."""
         for level in self._levels:
             level.level = min(level.limit, level.level + self._cost(level.bucket, charge.size))
+
+    def refused(self, charge: Charge, now: float, hint: float) -> None:
+        self.hold(now, hint)
+        self._spacing.refused(charge.at, now, min(hint, LONGEST_HOLD))
 
     def hold(self, now: float, seconds: float) -> None:
         self.held_until = max(self.held_until, now + min(seconds, LONGEST_HOLD))

@@ -44,9 +44,9 @@ def is_circuit_open(setback: Setback | None) -> bool:
 
 
 def suits_a_fallback(setback: Setback) -> bool:
-    return (
-        isinstance(setback, Refusal) or setback.kind is not FailureKind.CLIENT_ERROR or is_retryable(setback)
-    )
+    if isinstance(setback, Refusal):
+        return setback.reason is not Reason.BUDGET_EXCEEDED
+    return setback.kind is not FailureKind.CLIENT_ERROR or is_retryable(setback)
 
 
 def is_safe_to_repeat(setback: Setback, *, changes_state: bool, lost_answers: int) -> bool:
@@ -77,8 +77,10 @@ class Recovery:
         settings = self.settings
         persists = self.last_resort and has_answered and settings.retries > 0
         if isinstance(setback, Refusal):
-            fits = now + setback.wait < self.deadline
-            return setback.wait if persists and fits and is_circuit_open(setback) else None
+            if not (persists and is_circuit_open(setback)):
+                return None
+            self.spent = self.retries > 0 and now + setback.wait >= self.deadline
+            return setback.wait if now + setback.wait < self.deadline else None
         hint = setback.retry_after or 0.0
         if not is_retryable(setback) or (hint and now + hint >= self.deadline):
             return None

@@ -13,9 +13,10 @@ from sidecar.core.refusal import Reason, Refusal
 from sidecar.pipeline.live import LiveConfig
 from sidecar.server.page import page_response
 from sidecar.telemetry.hub import Telemetry
-from sidecar.wire.model_list import model_list
+from sidecar.wire.model_list import model_list, one_model
 
 DEFAULT_CALLS = 1000
+STUCK_AFTER = 10.0  # seconds in which a subscriber takes nothing
 _UNCACHED = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 
 
@@ -32,6 +33,10 @@ class Control:
                 return _json(
                     model_list(http.headers, http.path, listing.usable_models(snapshot, self._keyring))
                 )
+            case ["v1" | "v1beta", "models", *parts]:
+                name = "/".join(parts)
+                target = snapshot.by_name(name, None, self._keyring)[0]
+                return _json(one_model(http.headers, http.path, name, target))
             case ["catalog", "providers"]:
                 return _json({"data": listing.providers(snapshot, self._keyring)})
             case ["catalog", "models"]:
@@ -59,8 +64,13 @@ class Control:
         response = web.StreamResponse(headers={"content-type": "text/event-stream", **_UNCACHED})
         with self._telemetry.events.subscribe() as events, suppress(ConnectionError):
             await response.prepare(http)
-            async for framed in events:
-                await response.write(framed)
+            try:
+                async for framed in events:
+                    async with asyncio.timeout(STUCK_AFTER):
+                        await response.write(framed)
+            except TimeoutError:
+                if http.transport is not None:
+                    http.transport.abort()
         return response
 
 
@@ -72,5 +82,4 @@ def _limit(http: web.BaseRequest) -> int:
 
 
 def _json(value: object) -> web.Response:
-    body = value if isinstance(value, bytes) else msgspec.json.encode(value)
-    return web.Response(body=body, content_type="application/json", headers=_UNCACHED)
+    return web.Response(body=msgspec.json.encode(value), content_type="application/json", headers=_UNCACHED)

@@ -5,7 +5,7 @@ from random import getrandbits
 
 from aiohttp import web
 
-from sidecar.core.api import Api, Operation
+from sidecar.core.api import METERED_OPERATIONS, Api, Operation
 from sidecar.core.events import Observer
 from sidecar.core.refusal import Refusal
 from sidecar.pipeline.call import Call
@@ -80,6 +80,7 @@ class DataPort:
                 client=client,
                 snapshot=self._config.snapshot,
                 request=unread,
+                metered=endpoint.operation in METERED_OPERATIONS,
                 provider=provider,
                 headers=headers,
                 own_key=own_key,

@@ -9,7 +9,7 @@ from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from sidecar.config.errors import ConfigError
-from sidecar.pipeline.transport import MAX_HEADER_BYTES
+from sidecar.pipeline.transport import MAX_HEADER_BYTES, MAX_HEADERS
 
 CLOSE_WAIT = 0.25  # calls have been drained by then
 BACKLOG = 2048
@@ -37,6 +37,7 @@ async def listening(
         logger=log,
         max_line_size=MAX_HEADER_BYTES,
         max_field_size=MAX_HEADER_BYTES,
+        max_headers=MAX_HEADERS,
     )
     runner = web.ServerRunner(server, shutdown_timeout=CLOSE_WAIT)
     await runner.setup()

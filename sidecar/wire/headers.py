@@ -1,6 +1,8 @@
 """Which headers cross the proxy, and which of them are credentials."""
 
 import re
+from collections.abc import Container
+from functools import lru_cache
 
 from multidict import CIMultiDict, MultiMapping
 
@@ -22,12 +24,15 @@ _AWS_SIGNED = ("authorization", "x-amz-date", "x-amz-security-token", "x-amz-con
 def end_to_end(headers: MultiMapping[str]) -> CIMultiDict[str]:
     """A copy without what belongs to one connection, and without the sidecar's own headers."""
     kept = CIMultiDict(headers)
-    for name in map(str.lower, headers):
-        if name in _NOT_FORWARDED or name.startswith("x-sidecar-"):
-            kept.popall(name, None)
-    for name in headers.get("connection", "").split(","):
-        kept.popall(name.strip(), None)
+    for name in _unforwarded(tuple(headers), ",".join(headers.getall("connection", ()))):
+        del kept[name]
     return kept
+
+
+@lru_cache(maxsize=16)  # a client, or a provider, sends the same names every time
+def _unforwarded(names: tuple[str, ...], connection: str) -> set[str]:
+    hop_by_hop = _NOT_FORWARDED.union(connection.lower().replace(",", " ").split())
+    return {name for name in map(str.lower, names) if name in hop_by_hop or name.startswith("x-sidecar-")}
 
 
 def protocol_headers(headers: MultiMapping[str], *, translated: bool) -> CIMultiDict[str]:
@@ -54,6 +59,8 @@ def drop_aws_signature(headers: CIMultiDict[str]) -> None:
             headers.popall(name, None)
 
 
-def is_plan_login(key: str | None, headers: MultiMapping[str]) -> bool:
-    """Whether the call is made with a Claude or ChatGPT subscription, not billed by the token."""
-    return key is not None and (key.startswith("sk-ant-oat") or "chatgpt-account-id" in headers)
+def is_plan_login(key: str | None, headers: Container[str]) -> bool:
+    """Whether this is a Claude or ChatGPT subscription's login, which is not billed by the token."""
+    if key is None:
+        return False
+    return key.startswith("sk-ant-oat") or ("chatgpt-account-id" in headers and not key.startswith("sk-"))

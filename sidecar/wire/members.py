@@ -13,6 +13,8 @@ from sidecar.wire.values import UNREADABLE, decode, decode_object, obj, raw
 Fields = Mapping[str, Raw]
 Changes = dict[str, Raw | None]  # None removes a member
 
+MANY_VALUES = 1_000_000
+
 _split = msgspec.json.Decoder(dict[str, Raw]).decode
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{")
 _NAME = re.compile(rb'\s*+("(?:[^"\\\0-\x1f]++|\\["\\/bfnrt]|\\u[\dA-Fa-f]{4})*+")\s*+:\s*+')
@@ -30,6 +32,8 @@ class _Member(NamedTuple):
 
 def split(body: bytes) -> dict[str, Raw]:
     """Return the members as slices of `body`; none if it is no JSON object."""
+    if _has_too_many_values(body):
+        return {}
     try:
         return _split(body)
     except UNREADABLE:
@@ -80,6 +84,11 @@ def nested(fields: Fields, parent: str, /, **values: object) -> Changes:
     """The same as `settings`, for the members of the object `parent`."""
     given = {name: value for name, value in values.items() if value is not None}
     return {parent: raw(decode_object(fields.get(parent)) | given)} if given else {}
+
+
+def _has_too_many_values(body: bytes) -> bool:
+    """A value takes far more memory parsed than written, and no prompt is made of millions of tiny ones."""
+    return len(body) > 2 * MANY_VALUES and body.count(b",") > MANY_VALUES + len(body) // 32
 
 
 def _changed(

@@ -2,20 +2,24 @@
 
 from collections.abc import Mapping
 
-import msgspec
-
 from sidecar.catalog.target import Target
 from sidecar.wire.values import Json
 
 Models = list[tuple[str, Target]]
 
 
-def model_list(headers: Mapping[str, str], path: str, models: Models) -> bytes:
+def model_list(headers: Mapping[str, str], path: str, models: Models) -> Json:
     if "anthropic-version" in headers:
-        return msgspec.json.encode(_for_anthropic(models))
+        return _for_anthropic(models)
     if path.startswith("/v1beta") or "x-goog-api-key" in headers:
-        return msgspec.json.encode(_for_gemini(models))
-    return msgspec.json.encode(_for_openai(models))
+        return _for_gemini(models)
+    return _for_openai(models)
+
+
+def one_model(headers: Mapping[str, str], path: str, name: str, target: Target) -> Json:
+    listed = model_list(headers, path, [(name, target)])
+    row: Json = (listed.get("data") or listed["models"])[0]
+    return row
 
 
 def _for_openai(models: Models) -> Json:

@@ -1,13 +1,13 @@
 """A request as one target needs it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sidecar.wire.reader import AnswerReader
 
 
-@dataclass(slots=True, kw_only=True)
-class Outbound:
+class Outbound(Struct, kw_only=True):
     url: str  # percent-encoded, with its query
     body: bytes  # the request's own `body` object when nothing had to change
     reader: Callable[[str], AnswerReader]  # given the answer's Content-Type; a new reader each time

@@ -80,6 +80,8 @@ def _seconds_until(reset: str | None) -> float | None:
         hours, minutes, rest, unit = duration.groups("0")
         return int(hours) * 3600 + int(minutes) * 60 + float(rest) / (1000 if unit == "ms" else 1)
     try:
-        return max(datetime.fromisoformat(reset).timestamp() - time.time(), 0)
+        full_at = datetime.fromisoformat(reset)
+        cut_off = 0 if full_at.microsecond else 1  # a time in whole seconds may have lost nearly one
+        return max(full_at.timestamp() + cut_off - time.time(), 0)
     except (ValueError, OverflowError):
         return None

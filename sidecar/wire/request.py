@@ -1,9 +1,8 @@
 """A client's request, split once and never parsed whole."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from sidecar.core.api import Api, Operation
 
@@ -17,8 +16,7 @@ class Variant(Enum):
     INVOKE = auto()  # Bedrock's InvokeModel: the body is in the model's own API
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Endpoint:
+class Endpoint(Struct, frozen=True, kw_only=True):
     """What a path says. For `Operation.OTHER`, `api` only decides the shape of our errors."""
 
     path: str  # after the provider id, percent-encoded as it came
@@ -30,8 +28,7 @@ class Endpoint:
     method: str = "POST"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
+class Request(Struct, frozen=True, kw_only=True):
     endpoint: Endpoint
     query: str  # raw, without the `?`
     body: bytes  # decompressed

@@ -59,7 +59,25 @@ async def test_a_key_never_goes_to_an_address_that_the_config_has_dropped(start,
     hold.release()
     await running
     await model_for(sidecar, "a")
-    assert [request.path for request in provider.requests] == [BY_NAME, f"/moved{BY_NAME}"]
+    assert [request.path for request in provider.requests] == [BY_NAME, *[f"/moved{BY_NAME}"] * 2]
+
+
+async def test_a_queued_call_leaves_with_the_key_and_address_of_that_moment(
+    start, provider, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("sidecar.catalog.keyring.FRESH_FOR", 0)
+    key, limit, hold = tmp_path / "key", {"admission": {"max_in_flight": 1}}, Hold()
+    key.write_text("the-old-key")
+    sidecar = await start(limit, {"OPENAI_API_KEY": None, "OPENAI_API_KEY_FILE": str(key)})
+    provider.script(Reply(hold=hold))
+    calls = [sidecar.spawn() for _ in range(2)]
+    await sidecar.until_queued(1)
+    await hold.reached.wait()
+    key.write_text("the-new-key")
+    await sidecar.reconfigure({**limit, "endpoints": {"openai": f"{provider.url}/moved/v1"}})
+    hold.release()
+    assert [response.status for response in await asyncio.gather(*calls)] == [200, 200]
+    assert (provider.requests[1].path, provider.requests[1].key) == (f"/moved{BY_NAME}", "the-new-key")
 
 
 async def test_a_stream_that_outlasts_the_drain_ends_with_an_error(start, provider, http):
@@ -125,3 +143,11 @@ async def test_a_bad_start_exits_2_with_the_cause(serve, provider):
         process = await serve(config, *arguments)
         errors = (await process.communicate())[1].decode()
         assert (process.returncode, cause in errors, "Traceback" in errors) == (2, True, False)
+
+
+async def test_a_file_that_vanishes_or_is_emptied_changes_nothing(start):
+    sidecar = await start(main_is("gpt-5"))
+    for lose in (lambda file: file.write_text(""), lambda file: file.unlink()):
+        lose(sidecar.config_file)
+        await sidecar.reload()
+        assert "main" in [model["id"] for model in (await sidecar.get("/v1/models")).json["data"]]

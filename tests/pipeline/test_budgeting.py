@@ -75,3 +75,40 @@ async def test_the_days_spend_survives_a_restart(start, provider, tmp_path):
     await second.post()
     await second.reconfigure({**PRICED, "budgets": {"per_day_usd": 4}})
     assert await statuses(second, 2) == [200, 402]
+
+
+async def test_a_header_does_not_make_an_api_key_a_subscription(start):
+    sidecar = await start({"budgets": {"per_day_usd": 0}})
+    for key in ("sidecar", "sk-own"):
+        response = await sidecar.post(headers={"chatgpt-account-id": "a", "authorization": f"Bearer {key}"})
+        assert response.status == 402
+
+
+async def test_the_paid_fallback_of_a_subscription_is_held_to_the_budget(start, provider):
+    primary = {"provider": "anthropic", "model": "claude-sonnet-4-6", "fallbacks": ["main"]}
+    sidecar = await start({"models": {**PRICED["models"], "plan": primary}, "budgets": {"per_day_usd": 1}})
+    provider.behaviour = behaviours.by_model({"gpt-5": A_DOLLAR}, behaviours.always(Error(Problem.QUOTA)))
+    body, login = prompt(model="claude-sonnet-4-6", max_tokens=9), {"authorization": "Bearer sk-ant-oat01-x"}
+    assert (await sidecar.post(MESSAGES, body, headers=login)).status == 200
+    assert (await sidecar.post(MESSAGES, body, headers=login)).status != 200
+    assert [request.model for request in provider.requests].count("gpt-5") == 1
+
+
+async def test_a_request_that_names_stored_input_is_not_judged_by_its_size(start, provider):
+    sidecar = await start({**PRICED, "budgets": {"per_day_usd": 2}})
+    provider.script(Reply(usage=Usage(input=1, output=1)))
+    await sidecar.post()
+    provider.behaviour = A_DOLLAR
+    body = prompt([{"type": "file", "file": {"file_id": "file-1"}}], max_tokens=1)
+    assert await statuses(sidecar, 10, body=body) == [200] * 2 + [402] * 8
+
+
+async def test_a_call_that_backs_off_holds_no_reservation(start, provider):
+    sidecar = await start(
+        {**PRICED, "budgets": {"per_day_usd": 2}, "retry": {"base_delay": 30, "max_delay": 30}}
+    )
+    provider.script(Error())
+    backing_off = sidecar.spawn()
+    await provider.until(lambda: provider.received == 1)
+    assert (await sidecar.post()).status == 200
+    backing_off.cancel()

@@ -110,3 +110,30 @@ async def test_a_pause_longer_than_the_call_may_wait_is_refused_at_once(start, p
     await sidecar.post()
     refused = await sidecar.post()
     assert (*refused.refusal, refused.headers["retry-after"]) == (429, "queue_timeout", "30")
+
+
+async def test_calls_that_wait_for_a_failing_domain_refuse_none_for_a_healthy_one(start, provider):
+    sidecar = await start({"limits": {"max_held_mb": 1}, "retry": {"base_delay": 30, "max_delay": 30}})
+    provider.script(Error(), Error())
+    waiting = [sidecar.spawn(CHAT, prompt("x" * 500_000)) for _ in range(2)]
+    await sidecar.until(lambda: provider.received == 2 and not sidecar.status.in_flight)
+    assert (await sidecar.post(CHAT, prompt("x" * 500_000, "gpt-5-mini"))).status == 200
+    for call in waiting:
+        call.cancel()
+
+
+async def test_a_retry_does_not_queue_past_the_calls_deadline(start, provider):
+    sidecar, first = (
+        await start({"admission": {"max_in_flight": 1}, "retry": {"foreground_deadline": 0.5}}),
+        Hold(),
+    )
+    second = Hold()
+    provider.script(Error(hold=first), Reply(hold=second))
+    failing = sidecar.spawn()
+    await first.reached.wait()
+    other = sidecar.spawn()
+    await sidecar.until_queued(1)
+    first.release()
+    assert (await failing).status == 500
+    second.release()
+    await other

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import socket
 
 import pytest
@@ -15,9 +16,11 @@ from sidecar.demo.provider.script import (
     Hold,
     Point,
     Problem,
+    Raw,
     Reply,
 )
 from sidecar.pipeline import downstream
+from sidecar.pipeline.call import Call
 from tests.e2e.sdks import SDKS, Anthropic, OpenAIChat
 from tests.harness import CHAT, MESSAGES, prompt
 
@@ -259,3 +262,55 @@ async def test_only_clients_that_cope_are_told_to_keep_waiting(start, provider, 
     before, _, after = (await reader.read()).partition(b"HTTP/1.1 200 OK")
     writer.close()
     assert (b"102 Processing" in before, GREETING.encode() in after) == (informed, True)
+
+
+async def test_a_deadline_that_ends_on_an_open_circuit_stops_the_clients_retries(start, provider):
+    sidecar = await start({"retry": {"foreground_deadline": 5}})
+    provider.behaviour = DOWN
+    response = await sidecar.post(MESSAGES)
+    assert (response.status, response.headers["x-should-retry"], provider.received) == (529, "false", 4)
+
+
+async def test_an_error_whose_body_is_cut_keeps_its_status_and_hint(start, provider):
+    sidecar = await start()
+    torn = Raw(
+        [b'{"error":'], "application/json", status=429, headers={"retry-after": "900"}, then=Break.RESET
+    )
+    provider.script(torn)
+    assert ((await sidecar.post()).status, provider.received) == (429, 1)
+
+
+async def test_a_held_answer_goes_once_it_is_whole_even_if_the_provider_stays(start, provider, http):
+    sidecar = await start({"stream": {"commit": "end"}})
+    whole = b'data: {"choices":[{"delta":{"content":"hi"},"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n'
+    provider.script(Raw([whole], then=Break.HANG))
+    async with http.post(sidecar.url + CHAT, json=prompt(stream=True)) as response:
+        assert await response.content.readexactly(len(whole)) == whole
+
+
+async def test_a_delete_is_never_repeated_behind_our_back(start, provider):
+    sidecar = await start()
+    await sidecar.post()
+    provider.script(LOST)
+    assert (await sidecar.request("DELETE", "/openai/v1/files/1")).status == 502
+    assert provider.received == 2
+
+
+async def test_a_models_own_first_output_is_kept_whatever_the_client_declares(start, provider):
+    model = {"provider": "openai", "model": "gpt-5", "timeouts": {"first_output": 0.2}}
+    sidecar = await start({"models": {"main": model}})
+    provider.script(Reply(hold=Hold()))
+    await sidecar.post(headers={"x-stainless-timeout": "600"})
+    assert results(await sidecar.record()) == ["timeout", "ok"]
+
+
+async def test_no_call_outlives_its_end_in_a_reference_cycle(start, provider):
+    main = {"provider": "openai", "model": "gpt-5", "fallbacks": ["openai/gpt-5-mini"]}
+    sidecar = await start({"models": {"main": main}, **NO_CIRCUIT})
+    provider.script(*FAULTS_BEFORE_OUTPUT, *FAULTS_MID_STREAM, Error(Problem.BAD_REQUEST), Reply(pace=0.002))
+    gc.disable()
+    try:
+        ids = {(await sidecar.post(CHAT, prompt(stream=True))).headers["x-sidecar-call-id"] for _ in range(7)}
+        assert not [call for call in gc.get_objects() if type(call) is Call and call.id in ids]
+    finally:
+        gc.enable()

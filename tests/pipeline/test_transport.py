@@ -8,6 +8,7 @@ from yarl import URL
 from sidecar.demo.provider.script import Error, Problem, Raw
 from sidecar.demo.provider.server import FakeProvider
 from sidecar.pipeline.proxies import Proxies
+from tests.harness import prompt
 
 
 @pytest.fixture
@@ -94,3 +95,16 @@ async def test_an_error_that_quotes_the_sidecars_key_loses_it(start, provider):
         "Bad key [redacted]",
         "[redacted]",
     )
+
+
+async def test_an_error_inside_a_stream_loses_the_key_too(start, provider):
+    sidecar = await start()
+    provider.script(Raw([b'data: {"error":{"code":"invalid_api_key","message":"sidecars-openai-key"}}\n\n']))
+    await sidecar.reconfigure({"retry": {"retries": 0}})
+    assert b'"[redacted]"' in (await sidecar.post(body=prompt(stream=True))).body
+
+
+async def test_a_key_that_is_a_plain_word_leaves_errors_as_they_are(start, provider):
+    sidecar = await start(env={"OPENAI_API_KEY": "none"})
+    provider.script(Error(Problem.BAD_REQUEST, message="tool_choice: none"))
+    assert (await sidecar.post()).json["error"]["message"] == "tool_choice: none"

@@ -1,5 +1,3 @@
-from collections import Counter
-
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -151,7 +149,7 @@ class AdmissionMachine(RuleBasedStateMachine):
     @invariant()
     def the_counts_are_true(self):
         assert self.admission.in_flight == len(self.running)
-        assert +Counter(self.admission.queued) == Counter(ticket.priority for ticket in self.waiting)
+        assert self.admission.has_waiters == bool(self.waiting)
         for domain in self.domains:
             assert domain.in_flight + domain.queued == sum(ticket.domain is domain for ticket in self.tickets)
 

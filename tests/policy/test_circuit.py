@@ -40,13 +40,13 @@ def test_each_failed_probe_doubles_the_pause():
     assert pauses == [24, 48, 72, 72]
 
 
-def test_a_probe_that_never_ends_loses_its_lease():
+def test_a_slow_probe_loses_its_lease_but_its_outcome_still_counts():
     circuit = after("xxxx")
-    stuck = circuit.claim(10)
+    slow = circuit.claim(10)
     assert circuit.claim(10 + PROBE_LEASE - 1) is None
-    fresh = circuit.claim(10 + PROBE_LEASE)
-    circuit.failed(stuck, 50, SETTINGS)
-    circuit.succeeded(fresh, 50, SETTINGS)
+    second = circuit.claim(10 + PROBE_LEASE)
+    circuit.succeeded(slow, 45, SETTINGS)
+    circuit.failed(second, 50, SETTINGS)
     assert circuit.state(50) == "closed"
 
 
@@ -84,6 +84,8 @@ class CircuitMachine(RuleBasedStateMachine):
             assert self.circuit.state(self.now) == {"ok": "closed", "fails": "open", "left": "half_open"}[end]
         elif lease is None and before is not None:
             assert self.circuit.open_until == before
+        if self.circuit.open_until != before:  # what is still under way is no probe of the new state
+            self.attempts = [(other, None if ends is None else -1) for other, ends in self.attempts]
 
     @rule(seconds=st.sampled_from([1, 10, 31, 300]))
     def wait(self, seconds):

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -64,3 +66,19 @@ def test_a_greedy_caller_is_never_refused_and_gets_nearly_all_that_is_allowed(li
             pacer.charge(0, now), [requests(limit, max(int(level), 0), (limit - level) / rate)], now
         )
     assert now <= calls / rate
+
+
+@pytest.mark.parametrize("rounded", [float, math.ceil])
+def test_retry_after_alone_is_enough_to_learn_the_rate(rounded):
+    pacer, rate, level, now, taken, refusals = Pacer(), 10, 10.0, 1.0, 0, 0
+    while taken < 600:
+        at = max(now + 0.001, pacer.ready_at(0))
+        level, now = min(10, level + (at - now) * rate), at
+        charge = pacer.charge(0, now)
+        if level >= 1 - 1e-9:
+            level, taken = level - 1, taken + 1
+        else:
+            refusals += 1
+            pacer.refused(charge, now, rounded((1 - level) / rate))
+    assert refusals < 0.05 * taken
+    assert taken / now > 0.9 * rate

@@ -2,8 +2,10 @@ import asyncio
 
 import pytest
 
+from sidecar.core.events import Stalled
 from sidecar.core.usage import Usage
 from sidecar.demo.provider.script import Raw, Reply
+from sidecar.server import control
 from tests.harness import CHAT, MESSAGES, prompt
 
 BY_NAME = "/v1/chat/completions"
@@ -129,3 +131,38 @@ async def test_the_ops_port_serves_nothing_else(start, http):
     for path, status in {"/healthz": 200, "/readyz": 200, "/metrics": 200, "/calls": 404, CHAT: 404}.items():
         async with http.get(sidecar.ops_url + path) as response:
             assert response.status == status
+
+
+async def test_an_upload_holds_only_what_it_has_sent(start):
+    sidecar = await start({"limits": {"max_held_mb": 1}})
+    _, writer = await asyncio.open_connection("127.0.0.1", sidecar.url.rpartition(":")[2])
+    writer.write(f"POST {CHAT} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000000\r\n\r\n{{".encode())
+    await sidecar.until(lambda: sidecar.status.held_bytes == 1)
+    assert (await sidecar.post(CHAT, prompt("x" * 500_000))).status == 200
+    writer.close()
+
+
+async def test_a_stream_to_an_old_client_ends_by_closing(start, provider):
+    provider.script(Reply(pace=0.01))
+    head = f"POST {CHAT} HTTP/1.0\r\nConnection: keep-alive\r\nContent-Length: 27\r\n\r\n"
+    answer = await raw_exchange(await start(), head.encode() + b'{"model":"m","stream":true}')
+    assert answer.endswith(b"[DONE]\n\n")
+
+
+async def test_a_stuck_subscriber_is_disconnected(start, monkeypatch):
+    monkeypatch.setattr(control, "STUCK_AFTER", 0.05)
+    sidecar = await start()
+    events = sidecar.telemetry.events
+    _, writer = await asyncio.open_connection("127.0.0.1", sidecar.url.rpartition(":")[2])
+    writer.write(b"GET /events HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    await sidecar.until(lambda: events.subscribers)
+    await sidecar.until(lambda: events.publish(Stalled("id", "x" * 500_000, "", 0)) or not events.subscribers)
+    assert events.subscribers == set()
+    writer.close()
+
+
+async def test_one_model_can_be_looked_up(start):
+    sidecar = await start()
+    assert (await sidecar.get("/v1/models/openai/gpt-5")).json["id"] == "openai/gpt-5"
+    assert (await sidecar.get("/v1beta/models/sonnet")).json["name"] == "models/sonnet"
+    assert (await sidecar.get("/v1/models/nothing")).refusal == (404, "unknown_model")

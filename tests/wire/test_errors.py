@@ -33,7 +33,7 @@ def test_errors_fit_each_sdk(reason):
 
 def test_the_model_list_takes_the_asking_sdks_shape():
     def listed(headers, path):
-        return json.loads(model_list(headers, path, [("main", target_at(CHAT))]))
+        return model_list(headers, path, [("main", target_at(CHAT))])
 
     assert openai.types.Model.model_validate(listed({}, "/v1/models")["data"][0]).id == "main"
     page = listed({"anthropic-version": "2023-06-01"}, "/v1/models")

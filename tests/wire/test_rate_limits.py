@@ -46,7 +46,7 @@ def test_anthropics_buckets_reset_at_a_time(monkeypatch):
         "anthropic-ratelimit-input-tokens-reset": "2025-01-01T00:00:00Z",
     }
     assert read_rate_limits(headers) == [
-        Bucket("requests", False, None, 5, 30),
+        Bucket("requests", False, None, 5, 31),
         Bucket("input-tokens", True, None, 9, 0),
     ]
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from msgspec import Raw
 
 from sidecar.core.api import Operation
+from sidecar.wire.members import split
 from sidecar.wire.parsing import with_fields
 from sidecar.wire.values import raw
 from tests.wire.support import ANTHROPIC, BEDROCK, CHAT, GEMINI, RESPONSES, request_to
@@ -140,3 +141,10 @@ def test_splicing_agrees_with_editing_the_tree(original, changes, indent):
 def test_only_json_objects_have_fields(text):
     fields = request_to("/messages", text.encode()).fields
     assert not fields or fields.keys() == json.loads(text).keys()
+
+
+def test_a_body_of_millions_of_tiny_values_is_left_unread():
+    assert split(b'{"messages":[' + b"{}," * 2_000_000 + b"{}]}") == {}
+    assert "messages" in split(
+        b'{"messages":["' + b"some prose, and then some more of it. " * 1_100_000 + b'"]}'
+    )
