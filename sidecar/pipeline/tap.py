@@ -17,10 +17,14 @@ used_connection: ContextVar["Connection | None"] = ContextVar("used_connection",
 """The connection on which this task last sent a request. aiohttp does not say, once one has failed."""
 
 
+_do_nothing: Any = int  # for what aiohttp does at every event: nothing is cheaper to call
+
+
 class Connection(ResponseHandler):
     tap: "Tap | None" = None
     requests = 0
     answered = False
+    _reschedule_timeout = _do_nothing  # the watchdog times a stream
 
     @property
     def was_stale(self) -> bool:
@@ -58,10 +62,10 @@ def without_hidden_retries(session: ClientSession) -> ClientSession:
 
 
 class _UnsplitBody(StreamReader):
-    """Does not note where each HTTP chunk begins and ends. `int()` is the cheapest way to do nothing."""
+    """Does not note where each HTTP chunk begins and ends."""
 
     __slots__ = ()
-    begin_http_chunk_receiving = end_http_chunk_receiving = int  # type: ignore[assignment]
+    begin_http_chunk_receiving = end_http_chunk_receiving = _do_nothing
 
 
 class Tap:
@@ -104,7 +108,7 @@ class Tap:
         if woken is None or woken.done():
             return
         try:
-            interrupted = bool(body._buffer) and self._sink(self._take())
+            interrupted = self._sink(self._take()) if body._buffer else False
         except Exception as error:  # it belongs to the call, not to the event loop
             woken.set_exception(error)
             return
@@ -133,7 +137,9 @@ class Tap:
     def _take(self) -> bytes:
         """`read_nowait` would re-enter the parser once for every event, and lose what precedes a reset."""
         body = self._body
-        chunk = b"".join(body._buffer)
-        body._buffer.clear()
-        body._size = 0
+        body._size, pieces = 0, body._buffer
+        if len(pieces) == 1:
+            return pieces.pop()
+        chunk = b"".join(pieces)
+        pieces.clear()
         return chunk
