@@ -14,6 +14,7 @@ class FailureKind(StrEnum):
     TIMEOUT = "timeout"
     UNREACHABLE = "unreachable"  # nothing was sent
     BROKEN = "broken"  # reset, or ended early
+    STALE_CONNECTION = "stale_connection"  # a pooled one closed without a byte of an answer
     BAD_CERTIFICATE = "bad_certificate"
     QUOTA = "quota"
     CONTEXT_OVERFLOW = "context_overflow"

@@ -55,6 +55,7 @@ class Attempt(Struct, eq=False):
     candidate: Candidate
     domain: Domain
     subscription: bool
+    needs_new_connection: bool = False
     headers: CIMultiDict[str] = field(default_factory=CIMultiDict)  # set as it leaves, like the next two
     secret: str | None = None  # the sidecar's own key, if that is the one in use
     signs: bool = False  # with the sidecar's cloud identity

@@ -6,6 +6,7 @@ from multidict import CIMultiDict
 
 from sidecar.catalog.keyring import Keyring
 from sidecar.catalog.target import Channel, Target
+from sidecar.core.api import Operation
 from sidecar.core.failure import Failure
 from sidecar.core.refusal import Reason, Refusal
 from sidecar.pipeline.call import Attempt, AttemptStage, Call, Candidate
@@ -27,7 +28,7 @@ class Credentials:
     def attempt(self, call: Call, candidate: Candidate) -> Attempt:
         target = candidate.target
         own_key = _own_key(call, target)
-        key = own_key or self._secret(target.channel)
+        key = own_key or self._secret(call, target.channel)
         tier = target.overrides.service_tier or call.request.service_tier
         domain = self._domains.of(target, candidate.model if call.metered else "", key, tier)
         subscription = target.channel.subscription or is_plan_login(key, call.headers if own_key else ())
@@ -35,7 +36,7 @@ class Credentials:
 
     def check(self, call: Call, target: Target) -> None:
         if not _own_key(call, target):
-            self._secret(target.channel)
+            self._secret(call, target.channel)
 
     def authorise(self, call: Call, attempt: Attempt) -> None:
         """Done as the attempt leaves: it may have waited through a reload, or a key's rotation."""
@@ -46,7 +47,7 @@ class Credentials:
         headers = attempt.headers = _headers(call, attempt.candidate)
         key = _own_key(call, target)
         if key is None:
-            key = attempt.secret = self._secret(channel)
+            key = attempt.secret = self._secret(call, channel)
         elif target.direct or any(name in headers for name in CREDENTIAL_HEADERS):
             return  # it stays where the client put it
         if key is None:
@@ -54,9 +55,12 @@ class Credentials:
         else:
             headers[channel.auth.value] = channel.auth.header_value(key)
 
-    def _secret(self, channel: Channel) -> str | None:
+    def _secret(self, call: Call, channel: Channel) -> str | None:
+        """Whether a path that we do not know needs a key is for its provider to say."""
         secret = self._keyring.key_for(channel)
         if secret is None and channel.key_required and not channel.cloud_identity:
+            if call.request.endpoint.operation is Operation.OTHER:
+                return None
             raise Refusal(Reason.NO_CREDENTIAL, _how_to_add_a_key(channel))
         return secret
 

@@ -59,10 +59,11 @@ class _Tries(Struct):
     domain: Domain | None = None
     delay: float = 0
 
-    async def attempt(self) -> None:
+    async def attempt(self, recovery: Recovery | None = None) -> None:
         call = self.call
         try:
             attempt = self.stage.credentials.attempt(call, self.candidate)
+            attempt.needs_new_connection = recovery is not None and recovery.distrusts_pool
             self.domain = attempt.domain
             failure = self.setback = await self.stage.inner(call, attempt)
         except Refusal as refusal:
@@ -90,7 +91,7 @@ class _Tries(Struct):
                 sleep=self._pause,
             )
             try:
-                await retrying(self.attempt)
+                await retrying(self.attempt, recovery)
             finally:
                 retrying.iter_state.reset()  # a cycle, which would keep the request until a collection
         lost_too_many = self.setback is not None and call.lost_answers >= MAX_LOST_ANSWERS

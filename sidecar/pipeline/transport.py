@@ -12,7 +12,7 @@ from yarl import URL
 
 from sidecar.core.failure import Failure, FailureKind
 from sidecar.pipeline.proxies import Proxies
-from sidecar.pipeline.tap import TappedConnector, without_hidden_retries
+from sidecar.pipeline.tap import Connection, TappedConnector, without_hidden_retries
 
 MAX_HEADER_BYTES = 64 * 1024
 MAX_HEADERS = 256
@@ -67,7 +67,7 @@ def tls_context(environ: Mapping[str, str]) -> ssl.SSLContext:
     return context
 
 
-def failure_of(error: BaseException, server: str | None, *, sent: bool) -> Failure:
+def failure_of(error: BaseException, server: str | None, connection: Connection | None) -> Failure:
     """The messages leave out the error's own text, which can hold a URL with a key in it."""
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         reason = getattr(error.certificate_error, "verify_message", "it is not trusted")
@@ -78,9 +78,10 @@ def failure_of(error: BaseException, server: str | None, *, sent: bool) -> Failu
         cause = f"the proxy answered {error.status}"
     elif isinstance(error, aiohttp.ConnectionTimeoutError):
         cause = "connecting timed out"
-    elif sent and not isinstance(error, aiohttp.ClientConnectorError):
+    elif connection is not None and not isinstance(error, aiohttp.ClientConnectorError):
         message = f"The connection to {server} broke before the answer ended."
-        return Failure(FailureKind.BROKEN, message, lost=True)
+        kind = FailureKind.STALE_CONNECTION if connection.was_stale else FailureKind.BROKEN
+        return Failure(kind, message, lost=True)
     else:
         cause = getattr(error, "strerror", None) or type(error).__name__
     return Failure(FailureKind.UNREACHABLE, f"{server} cannot be reached: {cause}.")

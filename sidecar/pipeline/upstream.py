@@ -19,7 +19,6 @@ from sidecar.pipeline.watchdog import Watchdog
 from sidecar.policy.domains import Domains
 from sidecar.policy.liveness import Alarm, Liveness
 from sidecar.policy.memory import HeldBytes
-from sidecar.wire import state
 from sidecar.wire.failures import classify
 from sidecar.wire.headers import end_to_end
 from sidecar.wire.rate_limits import read_rate_limits, request_id
@@ -96,36 +95,20 @@ class _Exchange:
         finally:
             response.close()
 
-    async def _send(self, *, fresh: bool = False) -> tuple[ClientResponse, Connection]:
-        call, attempt = self._call, self._attempt
-        target, outbound, method = (
-            attempt.candidate.target,
-            attempt.candidate.outbound,
-            call.client.request.method,
-        )
-        used_connection.set(None)
-        body = call.compressed_body if call.compressed_body and attempt.candidate.untouched else outbound.body
+    async def _send(self) -> tuple[ClientResponse, Connection]:
+        call, attempt, candidate = self._call, self._attempt, self._attempt.candidate
+        method, target, url = call.client.request.method, candidate.target, candidate.outbound.url
+        body = (candidate.untouched and call.compressed_body) or candidate.outbound.body
         attempt.server = server_of(target.channel.base_url)
+        used_connection.set(None)
         if attempt.signs:
-            await self._upstream.cloud.sign(target.channel, method, outbound.url, attempt.headers, body)
-        try:
-            response = await self._upstream.transport.send(
-                method, outbound.url, attempt.headers, body, target.timeouts.connect, fresh=fresh
-            )
-        except TRANSPORT_ERRORS:
-            if not self._may_resend():
-                raise
-            call.lost_answers += not call.request.stream  # a stale connection looks just like a lost answer
-            return await self._send(fresh=True)
+            await self._upstream.cloud.sign(target.channel, method, url, attempt.headers, body)
+        response = await self._upstream.transport.send(
+            method, url, attempt.headers, body, target.timeouts.connect, fresh=attempt.needs_new_connection
+        )
         connection = used_connection.get()
         assert connection is not None
         return response, connection
-
-    def _may_resend(self) -> bool:
-        """The provider closed a pooled connection just as we used it: that is worth no retry or alarm."""
-        call, connection = self._call, used_connection.get()
-        is_stale = connection is not None and connection.was_stale
-        return is_stale and call.metered and not call.lost_answers and not state.changes_state(call.request)
 
     def _receive_headers(self, response: ClientResponse) -> Answer:
         attempt = self._attempt
@@ -171,11 +154,11 @@ class _Exchange:
         return failure
 
     def _failure_of(self, error: BaseException) -> Failure:
-        server, sent = self._attempt.server, used_connection.get() is not None
+        server, connection = self._attempt.server, used_connection.get()
         if not self._timeout.expired():
-            return failure_of(error, server, sent=sent)
+            return failure_of(error, server, connection)
         silence = "stopped sending" if self._attempt.first_output is not None else "gave no output in time"
-        return Failure(FailureKind.TIMEOUT, f"{server} {silence}.", lost=sent)
+        return Failure(FailureKind.TIMEOUT, f"{server} {silence}.", lost=connection is not None)
 
     def _on_alarm(self, alarm: Alarm) -> None:
         if alarm is Alarm.TIMED_OUT:

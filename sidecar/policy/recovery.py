@@ -14,7 +14,8 @@ Setback = Failure | Refusal
 MAX_LOST_ANSWERS = 2
 
 _TURNED_AWAY = {FailureKind.OVERLOADED, FailureKind.RATE_LIMITED, FailureKind.UNREACHABLE}
-_TRANSIENT = _TURNED_AWAY | {FailureKind.SERVER_ERROR, FailureKind.TIMEOUT, FailureKind.BROKEN}
+_UNHEALTHY = _TURNED_AWAY | {FailureKind.SERVER_ERROR, FailureKind.TIMEOUT, FailureKind.BROKEN}
+_TRANSIENT = _UNHEALTHY | {FailureKind.STALE_CONNECTION}
 _NEVER_AGAIN_HERE = {FailureKind.QUOTA, FailureKind.CONTEXT_OVERFLOW, FailureKind.BAD_CERTIFICATE}
 _NOTHING_DONE = _TURNED_AWAY | _NEVER_AGAIN_HERE | {FailureKind.BAD_CREDENTIAL}
 
@@ -36,7 +37,7 @@ def asks_for_pause(failure: Failure) -> bool:
 
 
 def counts_against_circuit(failure: Failure) -> bool:
-    return failure.kind in _TRANSIENT and is_retryable(failure) and not asks_for_pause(failure)
+    return failure.kind in _UNHEALTHY and is_retryable(failure) and not asks_for_pause(failure)
 
 
 def is_circuit_open(setback: Setback | None) -> bool:
@@ -67,6 +68,7 @@ class Recovery:
     last_resort: bool  # the last candidate of a foreground call
     jitter: Callable[[], float] = random
     retries: int = 0
+    distrusts_pool: bool = False  # the one free retry is used, and the others go on new connections too
     spent: bool = False  # the whole budget went, so the client should not begin again
 
     def next_delay(self, setback: Setback, now: float, *, has_answered: bool) -> float | None:
@@ -81,6 +83,9 @@ class Recovery:
                 return None
             self.spent = self.retries > 0 and now + setback.wait >= self.deadline
             return setback.wait if now + setback.wait < self.deadline else None
+        if setback.kind is FailureKind.STALE_CONNECTION and not self.distrusts_pool:
+            self.distrusts_pool = True
+            return 0.0
         hint = setback.retry_after or 0.0
         if not is_retryable(setback) or (hint and now + hint >= self.deadline):
             return None

@@ -162,16 +162,16 @@ async def test_a_call_that_changes_state_is_repeated_only_after_a_refusal(start,
     body = {"model": "gpt-5", "input": "hi", "conversation": "conv_1"}
     provider.script(Error(Problem.RATE_LIMIT), LOST)
     await sidecar.post("/openai/v1/responses", body)
-    assert results(await sidecar.record()) == ["rate_limited", "broken"]
+    assert results(await sidecar.record()) == ["rate_limited", "stale_connection"]
     assert provider.received == 2
 
 
-async def test_a_stale_connection_gets_one_free_retry(start, provider):
-    sidecar = await start({"retry": {"retries": 0}})
+async def test_a_stale_connection_gets_one_free_retry_and_trips_no_circuit(start, provider):
+    sidecar = await start({"retry": {"retries": 0}, "circuit": {"min_calls": 1, "failure_rate": 0.1}})
     await sidecar.post()
     provider.script(LOST)
-    response = await sidecar.post()
-    assert (response.status, response.headers["x-sidecar-attempts"]) == (200, "1")
+    assert (await sidecar.post()).status == 200
+    assert results((await sidecar.records(2))[1]) == ["stale_connection", "ok"]
 
 
 async def test_an_address_that_never_answered_fails_fast_and_leaves_the_client_free(start):

@@ -92,3 +92,9 @@ async def test_a_request_is_never_echoed_back_with_the_key(start, provider):
     sidecar = await start()
     assert (await sidecar.request("TRACE", CHAT)).status == 404
     assert provider.received == 0
+
+
+async def test_a_path_that_may_need_no_key_goes_without_one(start, provider):
+    sidecar = await start(env={"ANTHROPIC_API_KEY": None})
+    assert (await sidecar.request("HEAD", "/anthropic/api/hello")).status == 200
+    assert provider.requests[0].key is None
