@@ -37,7 +37,7 @@ FILE = click.Path(dir_okay=False, resolve_path=True, path_type=Path)
 @click.argument("names", nargs=-1, type=click.Choice([*SECTIONS, *SECTION_OF]), metavar="[SECTION|CASE]...")
 @click.option("--peer", "peers", multiple=True, type=click.Choice([*PEER_TYPES, "none"]), help="Repeatable.")
 @click.option("--quick", is_flag=True, help="One short round, without Portkey and LiteLLM.")
-@click.option("--rounds", type=click.IntRange(1), help="The default is 5.")
+@click.option("--rounds", type=click.IntRange(1), help="The default is 3.")
 @click.option("--json", "json_path", type=FILE, help="Write the figures there too, in seconds and bytes.")
 @click.option("--write-docs", is_flag=True, help="Put the tables into docs/benchmarks.md.")
 @click.option(
@@ -59,15 +59,13 @@ def main(names, peers, quick, rounds, json_path, write_docs, profile):
     gc.freeze()
     gc.disable()
 
-    settings = Settings(peers, names, rounds or (1 if quick else 5), quick, profile)
-    tables = asyncio.run(measure(sections, settings))
+    settings = Settings(peers, names, rounds or (1 if quick else 3), quick, profile)
+    tables = asyncio.run(measure(sections, settings, write_docs))
     if json_path:
         json_path.write_text(json.dumps({table.name: table.plain() for table in tables}, indent=1))
-    if write_docs:
-        write_into(MANUAL, tables)
 
 
-async def measure(sections, settings):
+async def measure(sections, settings, write_docs):
     tables = [Table("machine", ["Measured on", "Date"], [[machine.describe(), str(date.today())]])]
     print(tables[0].markdown(), end="\n\n")
     provider = CannedProvider()
@@ -77,6 +75,8 @@ async def measure(sections, settings):
             async for table in SECTIONS[section](rig):
                 print(table.markdown(), end="\n\n", flush=True)
                 tables.append(table)
+                if write_docs:  # at once, so that a later failure loses nothing
+                    write_into(MANUAL, [tables[0], table])
     return tables
 
 

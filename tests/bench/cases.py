@@ -73,6 +73,7 @@ class Case:
     usage: Usage = Usage(input=500, cache_read=49_500, output=200)  # noqa: RUF009 (frozen)
     events: int | None = 200  # None: not streamed
     pace: float = 0
+    in_one_write: bool = False
     lanes: int = 8  # connections, each with one call at a time
     calls: int = TURNS  # on each lane in a round, time allowing
 
@@ -82,7 +83,10 @@ class Case:
 
     @cached_property
     def answer(self):
-        return Canned(self.target, self.usage, self.events, self.pace)
+        answer = Canned(self.target, self.usage, self.events, self.pace)
+        if self.in_one_write:
+            answer.writes = [b"".join(answer.writes)]
+        return answer
 
     def lane(self, seed, model):
         """The same seed gives every proxy the same conversations."""
@@ -103,13 +107,13 @@ class Case:
 
 SMALL = Case("1 KB call", question, usage=Usage(input=250, output=40), events=None, calls=250)
 AGENT = Case("200 KB agent call, streamed")
-PACED = replace(SMALL, title="Event of a paced stream", events=80, pace=0.02, lanes=20, calls=1)
+PACED = replace(SMALL, title="Event of a paced stream", events=60, pace=0.02, lanes=20, calls=1)
 TRANSLATED = Case("Agent call, Chat to Anthropic", translated_to=Api.ANTHROPIC)
 HUGE = Case("20 MB conversation", partial(conversation, kilobytes=20_000), lanes=1, calls=4)
 
 CORE = {"small": SMALL, "agent": AGENT, "paced": PACED, "translated": TRANSLATED}
 SHAPES = {
-    "chat": Case("Chat Completions"),
+    "one-write": Case("Chat, all events in one write", in_one_write=True),
     "responses": Case("Responses", api=Api.OPENAI_RESPONSES),
     "anthropic": Case("Anthropic", api=Api.ANTHROPIC),
     "gemini": Case("Gemini", api=Api.GEMINI),

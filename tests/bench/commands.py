@@ -37,7 +37,7 @@ async def start_up(rig):
             _write_log(sidecar.folder / "calls.jsonl", 10, 1)
         for line in COMMANDS:
             table.add(
-                f"`sidecar {line}`", *(_median_time(line, one, rig.settings.fewer_rounds) for one in sidecars)
+                f"`sidecar {line}`", *(_median_time(line, one, rig.settings.rounds) for one in sidecars)
             )
     yield table
 

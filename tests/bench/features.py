@@ -50,7 +50,7 @@ def _variants(rig, tls_url, trusted, fleet_url):
 async def _compare(rig, variants):
     table = Table("features", ["", "CPU: 1 KB call", "CPU: agent call", "Memory", "Launch to first answer"])
     async with rig.running(*variants.values()) as sidecars:
-        small, agent = [await rig.cpu(sidecars, case, rig.settings.fewer_rounds) for case in (SMALL, AGENT)]
+        small, agent = [await rig.cpu(sidecars, case) for case in (SMALL, AGENT)]
         for title, one in variants.items():
             table.add(
                 title, seconds(small[one]), seconds(agent[one]), size(one.memory), seconds(one.start_up)

@@ -30,7 +30,7 @@ async def queueing(rig):
         for waiting in (10, 100, 1000):
             case = replace(SMALL, lanes=waiting + SLOTS, calls=3000 // waiting)
             before = await sidecar.metrics()
-            cpu = await rig.cpu([sidecar], case, rig.settings.fewer_rounds)
+            cpu = await rig.cpu([sidecar], case)
             after = await sidecar.metrics()
             waited, calls = (after(name) - before(name) for name in ("queue_wait_seconds_sum", "calls_total"))
             table.add(f"{waiting:,}", seconds(cpu[sidecar]), seconds(waited / calls))
@@ -49,7 +49,7 @@ async def priority(rig):
         _crowd(http, 40, CHAT, prompt(), "background"),
     ):
         await provider.until(lambda: provider.received > 2 * SLOTS)
-        for name, probes in (("foreground", 4 * rig.settings.rounds), ("background", 3)):
+        for name, probes in (("foreground", 20), ("background", 3)):
             waits, passed = zip(*[await _probe(http, events, name) for _ in range(probes)], strict=True)
             table.add(name, seconds(statistics.median(waits)), seconds(max(waits)), whole(max(passed)))
     yield table

@@ -34,11 +34,7 @@ class Settings:
     @property
     def seconds(self):
         """After this long, a slow proxy's turn in a round ends with the calls that it has begun."""
-        return 0.5 if self.quick else 1.5
-
-    @property
-    def fewer_rounds(self):
-        return self.rounds // 2 + 1
+        return 0.5 if self.quick else 1
 
     def chosen(self, cases):
         return {name: case for name, case in cases.items() if name in self.cases} or cases
@@ -169,20 +165,18 @@ class Rig:
         async with self.batch(proxy, replace(case, lanes=1, calls=case.calls * 2), seed) as send:
             return [exchange.seconds for exchange in await send(self.settings.seconds / 2)]
 
-    async def rounds(self, reading, proxies, case, rounds=None):
+    async def rounds(self, reading, proxies, case):
         """Each proxy's readings. They take turns, in a rotating order, after one round of warming up."""
         able = [proxy for proxy in proxies if proxy.address(case)]
         readings = {proxy: [] for proxy in able}
-        for number in range(1 + (rounds or self.settings.rounds)):
+        for number in range(1 + self.settings.rounds):
             seed, first = self.seed(), number % len(able)
             for proxy in able[first:] + able[:first]:
                 gc.collect()  # it is off otherwise: its pauses would show as the proxy's
                 readings[proxy].append(await reading(proxy, case, seed))
         return {proxy: values[1:] for proxy, values in readings.items()}
 
-    async def cpu(self, proxies, case, rounds=None):
+    async def cpu(self, proxies, case):
         """The median round's CPU seconds for a call or, if the case is paced, for an event."""
-        readings = await self.rounds(
-            self.cpu_per_event if case.pace else self.cpu_per_call, proxies, case, rounds
-        )
+        readings = await self.rounds(self.cpu_per_event if case.pace else self.cpu_per_call, proxies, case)
         return {proxy: statistics.median(values) for proxy, values in readings.items()}

@@ -14,6 +14,7 @@ from tests.bench.tables import Table, ratio, seconds, size
 TARGETS = {SMALL: (1.25, 1 / 2), AGENT: (1 / 5, 1 / 10), PACED: (1 / 1.5, 1 / 2), TRANSLATED: (1 / 2, None)}
 MEMORY_AIM = 50 * MEGABYTE
 SAMPLES_FOR_P99 = 100
+SLOW_START = 5
 
 
 class Direct(Relay):
@@ -29,9 +30,7 @@ class Direct(Relay):
 async def core(rig):
     cases, proxies = rig.settings.chosen(CORE).values(), rig.contenders()
     table = Table("core", ["", *(proxy.name for proxy in proxies)])
-    start_ups = {
-        proxy: [await _start_up(rig, proxy) for _ in range(rig.settings.rounds // 2)] for proxy in proxies
-    }
+    start_ups = {proxy: await _start_ups(rig, proxy) for proxy in proxies}
     async with rig.running(*proxies):
         cpu = {case: await rig.cpu(proxies, case) for case in cases}
         for case in cases:
@@ -54,14 +53,18 @@ async def shapes(rig):
     table = Table("shapes", ["CPU per call", *(proxy.name for proxy in proxies)])
     async with rig.running(*proxies):
         for case in rig.settings.chosen(SHAPES).values():
-            cpu = await rig.cpu(proxies, case, rig.settings.fewer_rounds)
+            cpu = await rig.cpu(proxies, case)
             table.add(case.title, *(seconds(cpu.get(proxy)) for proxy in proxies))
     yield table
 
 
-async def _start_up(rig, proxy):
-    async with rig.running(proxy):
-        return proxy.start_up
+async def _start_ups(rig, proxy):
+    """One for each round but the last, which is the launch that goes on to serve."""
+    readings = []
+    while len(readings) < rig.settings.rounds - 1 and sum(readings) < SLOW_START:
+        async with rig.running(proxy):
+            readings.append(proxy.start_up)
+    return readings
 
 
 async def _added_latency(rig, proxies, case):

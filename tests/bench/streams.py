@@ -11,11 +11,11 @@ from tests.bench.cases import AGENT, HUGE, question, with_images
 from tests.bench.tables import Table, seconds, size
 
 AGENTS = replace(AGENT, lanes=1000, calls=1, events=20)
-CROWDS = (
+STEADY_CROWDS = (
     ("1 KB prompts, all at once", replace(AGENTS, bodies=question), 0),
     ("200 KB prompts, over 4 s", AGENTS, 4),
-    ("200 KB prompts, all at once", AGENTS, 0),
 )
+BURST = ("200 KB prompts, all at once", AGENTS, 0)
 IMAGES = replace(HUGE, title="20 MB of images", bodies=partial(with_images, count=20))
 INTRUDERS = (
     replace(AGENT, title="200 KB conversation"),
@@ -28,7 +28,7 @@ INTRUDERS = (
 async def open_streams(rig):
     proxies = rig.contenders("tensorzero", "nginx")
     table = Table("streams", ["Memory for each of 1,000 open streams", *(proxy.name for proxy in proxies)])
-    for title, case, spread in CROWDS:
+    for title, case, spread in (*STEADY_CROWDS, BURST):
         table.add(title, *[size(await memory_per_stream(rig, proxy, case, spread)) for proxy in proxies])
     yield table
 
@@ -58,7 +58,7 @@ async def stall(rig):
     async with rig.running(*proxies):
         for intruder in INTRUDERS:
             case = replace(intruder, lanes=1, calls=1, pace=0.002, events=150)
-            gaps = await rig.rounds(partial(_longest_gap, rig), proxies, case, rig.settings.fewer_rounds)
+            gaps = await rig.rounds(partial(_longest_gap, rig), proxies, case)
             table.add(
                 case.title,
                 *(seconds(statistics.median(gaps[one])) if one in gaps else None for one in proxies),

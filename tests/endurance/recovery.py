@@ -39,22 +39,27 @@ async def mid_stream(calls):
 
 
 async def _run(calls, faults, config):
-    rng, apis, wrong = random.Random(0), list(Api), []
+    rng, apis, right, wrong = random.Random(0), list(Api), set(), []
 
     async def call(number):
         api = apis[number % len(apis)]
         path, body = direct(api, next(question(api, rng)))
         async with http.post(path, data=body) as response:
             answer = await response.read()
-        if response.status != 200 or not is_one_whole_answer(api, answer):
+        if response.status == 200 and is_one_whole_answer(api, answer):
+            right.add(number)
+        else:
             wrong.append((api, response.status, answer[-200:]))
 
     async with FakeProvider() as provider, serving(provider, config=SHORT_WAITS | config) as (sidecar, http):
         await in_parallel(1, range(len(apis)), call)  # an address that has never answered gets few retries
         provider.behaviour, before = flaky(FAILING, faults), provider.received
-        await in_parallel(200, range(calls), call)
+        try:
+            await in_parallel(200, range(calls), call)
+        except* TimeoutError:
+            wrong.append("a call took over two minutes, which ended the trial")
         attempts = provider.received - before
-        measured = f"{calls - len(wrong):,} of {calls:,}, in {attempts:,} attempts {wrong[:2] or ''}".strip()
+        measured = f"{len(right):,} of {calls:,}, in {attempts:,} attempts {wrong[:2] or ''}".strip()
         return [
             Finding("Exactly one whole answer", measured, not wrong and attempts > calls * 1.25),
             no_tracebacks(sidecar),

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from collections import Counter
 
 from sidecar.core.api import Api
 from sidecar.core.usage import Usage
@@ -30,6 +31,7 @@ class Scenes:
         self._rng = random.Random(0)
         self._usual = flaky(0.1)
         self._awaited = {}
+        self._unstreamed = Counter()  # requests at the provider, by the call's number
         self._turns = iter(())
         self._weights = {
             self.plain: 55, self.new_model: 10, self.unstreamed: 8, self.translated: 7, self.fallback: 3,
@@ -42,6 +44,8 @@ class Scenes:
             return Error(Problem.OVERLOADED)
         if arrival := self._awaited.pop(request.headers.get("x-number"), None):
             arrival.set()
+        if not request.stream:
+            self._unstreamed[request.headers["x-number"]] += 1
         asked = request.headers.get("x-step")
         return self._rng.choice(STEPS[asked]) if asked else self._usual(request)
 
@@ -52,7 +56,7 @@ class Scenes:
         (scene,) = self._rng.choices(list(self._weights), self._weights.values())
         api = self._rng.choice(list(Api))
         if not await scene(number, api):
-            self.wrong.append((scene.__name__, api.value, number))
+            self.wrong.append((scene.__name__, number))
 
     async def plain(self, number, api):
         return await self._answered(number, api, direct(api, self._question(api)))
@@ -79,8 +83,9 @@ class Scenes:
         """An answer that was lost twice is not paid for a third time."""
         api = Api.OPENAI_CHAT
         async with self._post(number, direct(api, self._question(api) | {"stream": False})) as response:
-            given_up = response.status != 200 and int(response.headers["x-sidecar-attempts"]) > 1
-            return is_one_whole_answer(api, await response.read()) or given_up
+            body = await response.read()
+        given_up = self._unstreamed.pop(str(number)) > 1 and body.startswith(b'{"error"')
+        return given_up or is_one_whole_answer(api, body)
 
     async def broken(self, number, api):
         async with self._post(number, direct(api, self._question(api)), "break") as response:

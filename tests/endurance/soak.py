@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import statistics
 import sys
 import tempfile
 from collections import Counter
@@ -31,7 +32,6 @@ def _config(version, provider_url):
         "providers": {RACING: {"api": "openai-chat", "base_url": provider_url}},
         "models": {"doomed": doomed},
         "admission": admission,
-        "circuit": {"open_for": 0.1},
     }
 
 
@@ -149,16 +149,14 @@ def _books(metric, calls, log, ledger):
 
 
 def _memory(readings):
-    claim, warm = (
-        "Memory grows by under 5% after warm-up",
-        [held for calls, held in readings.items() if calls >= WARM_UP],
-    )
-    if len(warm) < 2:
-        return Finding(claim, f"{size(max(readings.values())).text}, still warming up", None)
-    growth = max(warm) / warm[0] - 1
-    return Finding(
-        claim, f"{growth:.1%}: {size(warm[0]).text}, then at most {size(max(warm)).text}", growth < 0.05
-    )
+    """It rises and falls with the garbage collector, so each end is the median of several readings."""
+    claim, peak = "Memory grows by under 5% after warm-up", size(max(readings.values())).text
+    warm = [held for calls, held in readings.items() if calls >= WARM_UP]
+    if not warm:
+        return Finding(claim, f"{peak}, still warming up", None)
+    first, last = statistics.median(warm[:5]), statistics.median(warm[-5:])
+    measured = f"{last / first - 1:.1%}: from {size(first).text} to {size(last).text}, with a peak of {peak}"
+    return Finding(claim, measured, last < first * 1.05)
 
 
 def _open_files(sidecar):

@@ -13,7 +13,7 @@ from sidecar.demo.provider.script import GREETING
 from tests.bench.answers import FACES, is_whole, model_of, path_of
 from tests.bench.proxies import Sidecar
 
-SHORT_WAITS = {"retry": {"base_delay": 0.005, "max_delay": 0.05}}
+SHORT_WAITS = {"retry": {"base_delay": 0.005, "max_delay": 0.05}, "circuit": {"open_for": 0.1}}
 JSON_BODY = {"content-type": "application/json"}
 CLIENT_APIS = [api for api in Api if api is not Api.BEDROCK]  # those that can be translated
 _ANSWER_ID = re.compile(rb"fake\d{8}")

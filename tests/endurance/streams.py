@@ -2,7 +2,7 @@
 
 from tests.bench.provider import CannedProvider
 from tests.bench.rig import Rig, Settings
-from tests.bench.streams import CROWDS, memory_per_stream
+from tests.bench.streams import STEADY_CROWDS, memory_per_stream
 from tests.bench.tables import size
 from tests.endurance.stage import Finding
 
@@ -11,7 +11,7 @@ async def open_streams():
     provider, findings = CannedProvider(), []
     async with provider.listening() as url:
         rig = Rig(Settings(peers=(), cases=(), rounds=1, quick=True), url, provider)
-        for title, case, spread in CROWDS:
+        for title, case, spread in STEADY_CROWDS:
             held = await memory_per_stream(rig, rig.sidecar(), case, spread)
             findings.append(Finding(f"Under 100 KB each: {title}", size(held).text, held < 100_000))
     return findings

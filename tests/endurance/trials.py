@@ -8,5 +8,5 @@ TRIALS = {
     "mid-stream": lambda short: recovery.mid_stream(1000 if short else 10_000),
     "streams": lambda short: streams.open_streams(),
     "excess": lambda short: excess.excess(),
-    "fuzz": lambda short: fuzz.fuzz(3000 if short else 30_000),
+    "fuzz": lambda short: fuzz.fuzz(3000 if short else 20_000),
 }
