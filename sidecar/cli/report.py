@@ -36,9 +36,7 @@ def dollars(text: str) -> float:
 
 
 @click.command("report")
-@click.argument(
-    "logs", metavar="LOG...", nargs=-1, required=True, type=click.Path(allow_dash=True, path_type=Path)
-)
+@click.argument("logs", metavar="LOG...", nargs=-1, type=click.Path(allow_dash=True, path_type=Path))
 @json_option
 @click.option(
     "--limit", type=click.IntRange(min=1), help=f"Rows for each breakdown. [default: {TABLE_ROWS}; JSON: all]"
@@ -59,18 +57,18 @@ def command(
 ) -> None:
     """Sum call logs by agent, model, session and cause of cache break.
 
-    A LOG is a file that --log wrote, plain or .gz, or - for standard input. Lines that are no call records,
-    as in the output of `kubectl logs`, are skipped.
+    A LOG is a file that --log wrote, plain or .gz, or - for standard input, which is the default. Lines that
+    are no call records, as in the output of `kubectl logs`, are skipped.
     """
+    if not logs and sys.stdin.isatty():
+        raise click.UsageError("Name a log, or pipe one in. `serve` and `run` write one with --log FILE.")
     ledger = Ledger()
-    for log in dict.fromkeys(logs):
-        if not _read(log, ledger):
-            problem = f"{_name(log)} holds no call records (JSON lines in UTF-8, as --log writes them)."
-            if fail_on_cache_break or max_cost is not None:
-                raise BadInput(problem)
-            click.echo(problem, err=True)
+    for log in dict.fromkeys(logs or [STDIN]):
+        _read(log, ledger)
 
     total = ledger.total()
+    if not total.calls and (fail_on_cache_break or max_cost is not None):
+        raise BadInput("There is no call to check.")
     if as_json:
         click.echo(json.dumps(summary.as_json(ledger, limit or MAX_ROWS), indent=2))
     elif total.calls:
@@ -97,8 +95,7 @@ def _name(log: Path) -> str:
     return "Standard input" if log == STDIN else printable(str(log))
 
 
-def _read(log: Path, ledger: Ledger) -> int:
-    """Add a log's records to the ledger, and return how many there were."""
+def _read(log: Path, ledger: Ledger) -> None:
     found = damaged = 0
 
     def count_damage() -> None:
@@ -112,7 +109,8 @@ def _read(log: Path, ledger: Ledger) -> int:
                 show_progress(found)
     if damaged:
         click.echo(f"{_name(log)}: skipped {plural(damaged, 'torn or damaged record')}.", err=True)
-    return found
+    if not found:
+        click.echo(f"{_name(log)} holds no call records (JSON lines in UTF-8, as --log writes).", err=True)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -20,6 +20,7 @@ MAX_LINE_BYTES = 1 << 20
 RECORD_START = b'{"version":'
 
 _decode = msgspec.json.Decoder(CallRecord).decode
+_Fields = dict[str, Any]
 
 
 def read_records(file: BinaryIO, *, damaged: Callable[[], None] = lambda: None) -> Iterator[CallRecord]:
@@ -37,10 +38,33 @@ def read_records(file: BinaryIO, *, damaged: Callable[[], None] = lambda: None) 
 
 
 def _record_at(line: bytes, start: int) -> CallRecord | None:
+    if start < 0:
+        return None
     try:
-        return _decode(line[start:]) if start >= 0 else None
+        try:
+            return _decode(line[start:])
+        except msgspec.ValidationError:
+            return _completed(msgspec.json.decode(line[start:], type=_Fields))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
+
+
+def _completed(fields: _Fields) -> CallRecord:
+    """A log pipeline may drop fields or fill them with nulls, and the call's cost must still count."""
+    call = {"provider": "unknown", "model": "unknown"} | _given(fields)
+    route = {"provider": call["provider"], "model": call["model"]}
+    call["attempts"] = [route | _given(each) for each in msgspec.convert(call.get("attempts", []), list)]
+    if "cache_break" in call:
+        call["cache_break"] = {"where": None, "tokens": 0, "cost_usd": None} | _given(call["cache_break"])
+    return msgspec.convert(call, CallRecord)
+
+
+def _given(fields: object) -> _Fields:
+    return {
+        name: _given(value) if isinstance(value, dict) else value
+        for name, value in msgspec.convert(fields, _Fields).items()
+        if value is not None
+    }
 
 
 def open_log(destination: str) -> Outbox[CallRecord]:

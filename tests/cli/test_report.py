@@ -150,3 +150,43 @@ def test_a_terminal_is_shown_the_progress_of_a_long_log():
 
     assert "10,000 records" in result.stderr
     assert json.loads(result.stdout)["total"]["calls"] == 10_000
+
+
+SPARSE = {
+    "id": "…", "time": "…", "api": "anthropic", "provider": "anthropic", "model": "claude", "outcome": "ok",
+    "usage": {"input": 12}, "cost_usd": 0.5,
+    "cache_break": {"cause": "ttl", "where": None, "tokens": 9, "cost_usd": None},
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"attempts": [{"status": 529, "result": "overloaded"}, {"…": "…"}]},
+        {"agent": None, "provider": None, "model": None, "queue_ms": None, "attempts": None},
+        {"usage": {"input": 12, "reasoning": None}},
+        {"cache_break": {"cause": "ttl", "tokens": 9}},
+    ],
+    ids=["required fields", "bare attempts", "nulls", "null counts", "nulls left out"],
+)
+def test_a_record_counts_though_a_log_pipeline_thinned_it(changes):
+    total = summed("-", stdin=json.dumps(SPARSE | changes))["total"]
+
+    assert (total["cost_usd"], total["prompt_tokens"], total["cache_breaks"]) == (0.5, 12, 1)
+
+
+@pytest.mark.parametrize("changes", [{"attempts": 2}, {"attempts": [2]}, {"cache_break": 2}, {"id": None}])
+def test_a_record_of_another_shape_is_damaged(changes):
+    assert "skipped 1 torn or damaged record" in report("-", stdin=json.dumps(SPARSE | changes)).stderr
+
+
+def test_without_a_name_it_reads_what_is_piped_in(log):
+    assert summed(stdin=CLEAN) == summed(log(CLEAN))
+
+
+def test_the_log_of_an_idle_pod_fails_no_gate(log):
+    result = report(log(CLEAN), log(b"Serving\n", "idle"), "--max-cost=1")
+
+    assert result.exit_code == 0
+    assert "idle holds no call records" in result.stderr
