@@ -8,6 +8,9 @@ from sidecar.config.errors import ConfigError
 from sidecar.core.record import CallRecord
 from sidecar.telemetry.outbox import Outbox
 
+DEFAULT_ENDPOINT = "http://localhost:4318/v1/traces"
+PROTOCOL = "http/protobuf"
+
 logger = logging.getLogger(__name__)
 
 
@@ -19,15 +22,13 @@ class TracedCall(NamedTuple):
 
 def open_tracing(environ: Mapping[str, str]) -> Outbox[TracedCall] | None:
     settings = {name: value.strip() for name, value in environ.items() if name.startswith("OTEL_")}
-    if _is_turned_off(settings) or not (endpoint := _endpoint(settings)):
+    if not (endpoint := endpoint_in(settings)):
         return None
     protocol = settings.get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") or settings.get(
         "OTEL_EXPORTER_OTLP_PROTOCOL"
     )
-    if protocol == "grpc":
-        logger.warning(
-            "Spans go by OTLP over HTTP, not gRPC: the endpoint must be the collector's HTTP port."
-        )
+    if protocol and protocol.lower() != PROTOCOL:
+        logger.warning("Spans go as %s, not %s: give the collector's HTTP port.", PROTOCOL, protocol)
 
     from sidecar.telemetry.otlp import Exporter
 
@@ -43,17 +44,16 @@ def open_tracing(environ: Mapping[str, str]) -> Outbox[TracedCall] | None:
         raise ConfigError(f"The OTEL_* variables do not configure span export: {error}") from None
 
 
-def _is_turned_off(settings: Mapping[str, str]) -> bool:
-    exporters = settings.get("OTEL_TRACES_EXPORTER") or "otlp"
-    return settings.get("OTEL_SDK_DISABLED", "").lower() == "true" or "otlp" not in exporters.lower()
-
-
-def _endpoint(settings: Mapping[str, str]) -> str | None:
+def endpoint_in(settings: Mapping[str, str]) -> str | None:
+    """None if export is turned off, or if nothing asks for it."""
+    exporters = settings.get("OTEL_TRACES_EXPORTER", "").lower()
+    if settings.get("OTEL_SDK_DISABLED", "").lower() == "true" or (exporters and "otlp" not in exporters):
+        return None
     if url := settings.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
         return url
     if url := settings.get("OTEL_EXPORTER_OTLP_ENDPOINT"):
         return f"{url.rstrip('/')}/v1/traces"
-    return None
+    return DEFAULT_ENDPOINT if exporters else None
 
 
 def _count(settings: Mapping[str, str], name: str, default: int) -> int:

@@ -12,6 +12,7 @@ from sidecar.core.api import Api, Operation
 from sidecar.core.record import Outcome
 from sidecar.demo.provider.script import Error, Problem
 from sidecar.telemetry.log import read_records
+from sidecar.telemetry.tracing import endpoint_in
 from tests.harness import CHAT, prompt
 from tests.programs.process import eventually
 from tests.telemetry.collector import Collector
@@ -198,6 +199,17 @@ def test_a_stuck_collector_holds_up_no_call_and_what_it_misses_is_counted(make_t
     dropped = Scrape(telemetry).total("telemetry_dropped_total", sink="spans")
     assert dropped >= 980
     assert dropped + len(collector.spans) / 3 == 1000
+
+
+def test_naming_the_exporter_alone_means_the_standard_endpoint():
+    assert endpoint_in({"OTEL_TRACES_EXPORTER": "otlp"}) == "http://localhost:4318/v1/traces"
+    assert endpoint_in({"OTEL_SERVICE_NAME": "coder"}) is None
+
+
+@pytest.mark.parametrize("protocol", ["grpc", "http/json"])
+def test_another_protocol_is_remarked_on(export, caplog, protocol):
+    assert export(record(), OTEL_EXPORTER_OTLP_PROTOCOL=protocol)
+    assert f"not {protocol}" in caplog.text
 
 
 def test_without_an_endpoint_no_exporter_is_imported():
