@@ -11,7 +11,7 @@ from sidecar.cli.pointing import claude, codex, gemini, opencode, shells
 from sidecar.cli.pointing.plan import Plan, Provider
 from sidecar.cli.pointing.sdks import ANTHROPIC, OPENAI, SDKS, point_sdk, point_tools
 from sidecar.cli.terminal import printable
-from sidecar.cli.views.remote import Listing, Remote, Unavailable, url_option
+from sidecar.cli.views.remote import Listing, Remote, Unavailable, address_options, base_url
 
 
 def _usual_shell() -> str:
@@ -21,7 +21,7 @@ def _usual_shell() -> str:
 
 
 @click.command("env")
-@url_option
+@address_options
 @click.option(
     "--shell",
     type=click.Choice(list(shells.SHELLS), case_sensitive=False),
@@ -29,7 +29,7 @@ def _usual_shell() -> str:
     help="The syntax to print. Default: that of $SHELL.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
-def command(url: str, shell: str, as_json: bool) -> None:
+def command(url: str, host: str | None, port: int | None, shell: str, as_json: bool) -> None:
     """Print the settings that point programs at a running sidecar.
 
     \b
@@ -37,6 +37,7 @@ def command(url: str, shell: str, as_json: bool) -> None:
     fish:           sidecar env | source
     PowerShell:     sidecar env | Out-String | Invoke-Expression
     """
+    url = base_url(url, host, port)
     remote = Remote(url)
     try:
         providers = remote.get("/catalog/providers", Listing[Provider]).data

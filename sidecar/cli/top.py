@@ -15,7 +15,7 @@ from rich.live import Live
 
 from sidecar.cli.views.activity import Activity
 from sidecar.cli.views.pieces import open_console
-from sidecar.cli.views.remote import Listing, Remote, Unavailable, url_option
+from sidecar.cli.views.remote import Listing, Remote, Unavailable, address_options, base_url
 from sidecar.cli.views.screen import Frame, draw
 from sidecar.core.record import CallRecord
 from sidecar.core.status import Status
@@ -24,16 +24,18 @@ REFRESH = 0.5  # seconds
 
 
 @click.command("top")
-@url_option
+@address_options
 @click.option(
     "--once", is_flag=True, help="Print one frame and exit, as it does when the output is no terminal."
 )
-def command(url: str, once: bool) -> None:
+def command(url: str, host: str | None, port: int | None, once: bool) -> None:
     """Watch calls, queues, circuits and spend. Press q to quit."""
-    remote, activity, console = Remote(url), Activity(), open_console()
+    remote, activity, console = Remote(base_url(url, host, port)), Activity(), open_console()
     frame = _fetch(remote, activity, console.height)
     if once or not console.is_terminal:
-        console.print(draw(frame, *console.size))
+        with console.capture() as padded:
+            console.print(draw(frame, *console.size))
+        print(*map(str.rstrip, padded.get().split("\n")[:-1]), sep="\n")
         return
     Thread(target=_follow, args=(remote, activity), daemon=True).start()
     with suppress(KeyboardInterrupt):

@@ -79,3 +79,16 @@ async def test_without_a_sidecar_it_warns(env):
 
     assert f"export OPENAI_BASE_URL=http://{url}/openai/v1" in result.stdout
     assert "No sidecar answers" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["--port {}", "--host 127.0.0.1 --port {} --shell zsh", "--url me:secret@127.0.0.1:{}/ui?key=secret#top"],
+)
+async def test_the_address_can_be_given_as_serve_took_it_or_as_a_browser_shows_it(start, env, arguments):
+    sidecar = await start()
+
+    result = await env(*arguments.format(sidecar.url.rpartition(":")[2]).split())
+
+    assert f"export SIDECAR_URL={sidecar.url}" in result.stdout.splitlines()
+    assert result.stderr == ""

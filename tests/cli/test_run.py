@@ -15,6 +15,7 @@ import pytest
 from sidecar.config.credentials import Credential, CredentialStore
 from sidecar.demo.provider.caching import ProviderCaches
 from sidecar.demo.provider.script import Error, Problem
+from tests.programs.process import free_port
 
 SIDECAR = (sys.executable, "-m", "sidecar")
 AGENT = """
@@ -118,6 +119,13 @@ async def test_input_output_options_and_exit_status_are_the_commands(run):
     )
 
     assert (status, stdout) == (7, "in\n--log -- -h\n")
+
+
+async def test_its_metrics_can_be_scraped_on_a_chosen_port(run):
+    port = str(free_port())
+    scrape = f"import urllib.request as r; print(r.urlopen('http://127.0.0.1:{port}/metrics').read())"
+
+    assert "sidecar_build_info" in (await run("--ops-port", port, sys.executable, "-c", scrape))[1]
 
 
 @pytest.mark.parametrize(("program", "expected"), [("no-such-program", 127), ("/dev/null", 126)])

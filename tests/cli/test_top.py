@@ -26,6 +26,7 @@ async def test_without_a_terminal_it_prints_one_frame(start):
     result = await top(f"{sidecar.url}/ui", SIDECAR_TOKEN="token")
 
     assert ["ok", "coder", "openai/gpt-5"] in [line.split()[:3] for line in result.stdout.splitlines()]
+    assert " \n" not in result.stdout
 
 
 async def test_hostile_names_stay_text(start):

@@ -5,6 +5,7 @@ import re
 from dashboards.promql import growth, total
 from sidecar.core.events import Event
 from sidecar.core.record import CallRecord
+from sidecar.core.status import Status
 from sidecar.telemetry.families import Families
 from tests.deploy.files import ROOT
 
@@ -30,6 +31,10 @@ def test_every_metric_is_listed():
 def test_every_field_of_the_record_is_listed():
     listed = [name for fields, _ in table("The call record") for name in names(fields)]
     assert sorted(listed) == sorted(CallRecord.__struct_fields__)
+
+
+def test_every_field_of_the_status_is_listed():
+    assert set(Status.__struct_fields__) <= set(names(MANUAL.partition("## Status")[2].partition("\n## ")[0]))
 
 
 def test_every_event_is_listed():

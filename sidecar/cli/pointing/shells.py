@@ -29,11 +29,10 @@ def _quote_for_powershell(text: str) -> str:
     return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"  # typographic quotes end a string too
 
 
-SHELLS = {
-    "sh": Shell("export {}={}", '"${}"', shlex.quote),
-    "fish": Shell("set -gx {} {}", '"${}"', _quote_for_fish),
-    "powershell": Shell("$env:{} = {}", "$env:{}", _quote_for_powershell),
-}
+POSIX = Shell("export {}={}", '"${}"', shlex.quote)
+FISH = Shell("set -gx {} {}", '"${}"', _quote_for_fish)
+POWERSHELL = Shell("$env:{} = {}", "$env:{}", _quote_for_powershell)
+SHELLS = {"sh": POSIX, "bash": POSIX, "zsh": POSIX, "fish": FISH, "powershell": POWERSHELL}
 
 
 def as_script(variables: Mapping[str, str | Reference], shell: Shell) -> str:

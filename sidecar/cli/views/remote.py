@@ -10,6 +10,7 @@ import httpx
 import msgspec
 from yarl import URL
 
+from sidecar.cli.options import options
 from sidecar.core import events
 
 T = TypeVar("T")
@@ -21,32 +22,42 @@ AnyEvent = (
 DEFAULT_URL = "http://127.0.0.1:8787"
 TIMEOUT = 5
 
-_decode_event = msgspec.json.Decoder(AnyEvent).decode
+_decoder = msgspec.json.Decoder(AnyEvent)
+
+
+def events_in(frames: bytes) -> Iterator[AnyEvent]:
+    for line in frames.split(b"\n"):
+        if line.startswith(b"data:"):
+            yield _decoder.decode(line.removeprefix(b"data:"))
 
 
 class Listing(msgspec.Struct, Generic[T]):
     data: list[T]
 
 
-def _base_url(ctx: click.Context, param: click.Parameter, value: str) -> str:
+address_options = options(
+    click.option(
+        "--url",
+        default=DEFAULT_URL,
+        envvar="SIDECAR_URL",
+        show_default=True,
+        show_envvar=True,
+        help="The sidecar's data port. SIDECAR_TOKEN is presented if it is set.",
+    ),
+    click.option("--host", help="Replaces the URL's host."),
+    click.option("--port", type=click.IntRange(1, 65535), help="Replaces the URL's port."),
+)
+
+
+def base_url(url: str, host: str | None, port: int | None) -> str:
     try:
-        url = URL(value if "://" in value else f"http://{value}")
+        given = URL(url if "://" in url else f"http://{url}")
+        if given.scheme not in ("http", "https") or not given.host:
+            raise ValueError(f"expected an address such as {DEFAULT_URL}")
+        base = given.origin().with_host(host or given.host).with_port(port or given.port)
+        return str(base.with_path(given.path)).rstrip("/").removesuffix("/ui")
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
-    if url.scheme not in ("http", "https") or not url.host:
-        raise click.BadParameter(f"expected an address such as {DEFAULT_URL}")
-    return str(url.with_user(None).with_query(None).with_fragment(None)).rstrip("/").removesuffix("/ui")
-
-
-url_option = click.option(
-    "--url",
-    default=DEFAULT_URL,
-    envvar="SIDECAR_URL",
-    show_default=True,
-    show_envvar=True,
-    callback=_base_url,
-    help="The sidecar's data port. SIDECAR_TOKEN is presented if it is set.",
-)
 
 
 class Unavailable(click.ClickException):
@@ -67,9 +78,10 @@ class Remote:
 
     def events(self) -> Iterator[AnyEvent]:
         with self._open("/events", httpx.Timeout(TIMEOUT, read=None)) as response:
-            for line in _lines(response):
-                if line.startswith("data:"):
-                    yield _decode_event(line.removeprefix("data:"))
+            unfinished = b""
+            for chunk in response.iter_bytes():
+                frames, _, unfinished = (unfinished + chunk).rpartition(b"\n")
+                yield from events_in(frames)
 
     @contextmanager
     def _open(self, path: str, timeout: float | httpx.Timeout) -> Iterator[httpx.Response]:
@@ -86,11 +98,3 @@ class Remote:
             ) from None
         except (httpx.HTTPError, msgspec.DecodeError):
             raise Unavailable(f"{self.url} is not the data port of a sidecar.") from None
-
-
-def _lines(response: httpx.Response) -> Iterator[str]:
-    """Unlike `iter_lines`, this does not split at the Unicode line separators that JSON may hold."""
-    rest = ""
-    for chunk in response.iter_text():
-        *lines, rest = (rest + chunk).split("\n")
-        yield from lines

@@ -4,7 +4,6 @@ import asyncio
 import signal
 from collections.abc import AsyncIterator
 
-import msgspec
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
@@ -13,7 +12,7 @@ from sidecar.app import Options, Sidecar
 from sidecar.cli.views.bill import bill
 from sidecar.cli.views.feed import Feed
 from sidecar.cli.views.pieces import headline
-from sidecar.cli.views.remote import AnyEvent
+from sidecar.cli.views.remote import events_in
 from sidecar.demo.stage import set_stage
 from sidecar.demo.story import Story
 
@@ -58,8 +57,8 @@ async def _follow(frames: AsyncIterator[bytes], feed: Feed, page: str, console: 
     """In a terminal, the totals and the page's address stay in view below the lines."""
     with Live(console=console, auto_refresh=False, transient=True) as footer:
         async for batch in frames:
-            for frame in batch.split(b"\n\n")[:-1]:
-                feed.show(msgspec.json.decode(frame.removeprefix(b"data:"), type=AnyEvent))
+            for event in events_in(batch):
+                feed.show(event)
             footer.update(
                 Text("\n") + headline(feed.ledger.total()) + Text(f" · {page}", "dim"), refresh=True
             )
