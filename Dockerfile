@@ -2,14 +2,14 @@
 ARG BASE_IMAGE=docker.io/library/python:3.11-slim
 
 FROM ${BASE_IMAGE} AS build
-# "--extra aws", "--extra google" or both, to call Bedrock or Vertex with the pod's cloud identity.
+# To call a cloud with the pod's identity: "--extra aws", "--extra azure", "--extra google" or "--all-extras".
 ARG EXTRAS=""
 ENV UV_PROJECT_ENVIRONMENT=/opt/sidecar UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOADS=never UV_NO_CACHE=1
 RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir uv==0.14.0
 WORKDIR /src
 COPY pyproject.toml uv.lock ./
 RUN /opt/uv/bin/uv sync --frozen --no-default-groups --no-install-project ${EXTRAS}
-COPY README.md LICENSE ./
+COPY README.md LICENSE NOTICE ./
 COPY sidecar sidecar
 RUN /opt/uv/bin/uv sync --frozen --no-default-groups --no-editable ${EXTRAS} && chmod -R a+rX,go-w /opt/sidecar
 

@@ -38,10 +38,13 @@ metadata:
 {{ toYaml $config }}
 {{- end }}
 
-{{/* Queued and running calls may each hold `max_held_mb`, and a body exists twice while it is rewritten. */}}
+{{/*
+256 MiB are for the process with all its tables full. Queued and running calls may each hold `max_held_mb`, and a body
+exists twice while it is rewritten.
+*/}}
 {{- define "sidecar.memoryLimit" -}}
 {{- $held := include "sidecar.config" . | fromYaml | dig "limits" "max_held_mb" 256 | default 256 -}}
-{{ mulf $held 4 | addf 192 | ceil | int }}Mi
+{{ mulf $held 4 | addf 256 | ceil | int }}Mi
 {{- end }}
 
 {{- define "sidecar.fleetVariable" -}}

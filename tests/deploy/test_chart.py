@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import shutil
 import sys
 import sysconfig
@@ -11,7 +12,7 @@ from sidecar.telemetry.log import read_records
 from sidecar.telemetry.metrics import package_version
 from tests.deploy.chart import CHART, config_of, example, notes, one, pod_of, render, variables
 from tests.deploy.cluster import api_server
-from tests.deploy.files import documents, run
+from tests.deploy.files import ROOT, documents, run
 from tests.deploy.grafana import DASHBOARDS
 from tests.programs.process import free_port, serving
 
@@ -29,6 +30,7 @@ MODES = {
     "example job": {"workload": "Job"},
     "deployment": OWN_AGENT,
     "job": OWN_AGENT | {"workload": "Job", "job": {"parallelism": 50, "completions": 500}},
+    "warned": {"config": {"budgets": {"per_day_usd": 5}, "linger": 0}, "monitoring": MONITORING},
     "monitoring alone": documents(example("monitoring.yaml"))[0],
     "everything": {
         "agent": {
@@ -88,6 +90,20 @@ def test_it_installs_upgrades_and_uninstalls(cluster):
     run("helm", *cluster.options, "uninstall", "real")
 
 
+def test_the_manuals_helm_commands_work(tmp_path):
+    (tmp_path / "helm").symlink_to(CHART)
+    (tmp_path / "coder.yaml").write_text(example("coder.yaml"))
+    commands = re.findall(
+        r"^helm (?:upgrade --)?install (.*)", (ROOT / "docs/kubernetes.md").read_text(), re.M
+    )
+
+    assert len(commands) == 2
+    for arguments in commands:
+        rendered = documents(run("helm", "template", *arguments.split(), cwd=tmp_path))
+        assert one(rendered, "Deployment")["metadata"]["name"] == "coder"
+        assert pod_of(rendered)["spec"]["initContainers"][0]["image"] == "registry.example/llm-sidecar:0.1.0"
+
+
 def test_keys_are_files_in_the_sidecar_alone():
     sidecar, agent = containers(OWN_AGENT)
 
@@ -122,8 +138,8 @@ def test_the_grace_period_covers_the_agent_the_drain_and_the_last_scrape(config,
 @pytest.mark.parametrize(
     ("values", "limit"),
     [
-        ({}, "1216Mi"),
-        ({"config": {"limits": {"max_held_mb": 32}}}, "320Mi"),
+        ({}, "1280Mi"),
+        ({"config": {"limits": {"max_held_mb": 32}}}, "384Mi"),
         ({"resources": {"limits": {"memory": "1Gi"}}}, "1Gi"),
     ],
 )
@@ -146,8 +162,8 @@ def test_the_memory_limit_follows_what_may_be_held(values, limit):
     ],
 )
 def test_it_warns_of_limits_per_pod_and_of_a_short_linger(values, warning):
-    printed = notes(values)
-    assert warning in printed.partition("WARNING")[2] if warning else "WARNING" not in printed
+    for printed in (notes(values), config_of(render(values))):
+        assert warning in printed.partition("WARNING")[2] if warning else "WARNING" not in printed
 
 
 @pytest.mark.parametrize(

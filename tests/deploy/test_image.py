@@ -66,6 +66,7 @@ def test_its_code_is_compiled_and_cannot_be_changed_and_no_tools_came_along(in_i
 
     assert find("/opt", "-writable") == []
     assert find("/opt", "-name", "hub.*.pyc") != []
+    assert find("/opt", "-path", "*/llm_sidecar-*/NOTICE") != []
     assert find("/opt", "-name", "uv", "-o", "-name", "pytest") == []
 
 
