@@ -17,9 +17,9 @@ MAX_INCIDENTS = 20
 def bill(ledger: Ledger) -> Iterator[RenderableType]:
     total = ledger.total()
     yield Text.assemble(("sidecar: ", "bold blue"), headline(total))
-    for heading, rows in (("Model", ledger.by_model(MAX_ROWS)), ("Agent", ledger.by_agent(MAX_ROWS))):
-        if heading == "Model" or len(rows) > 1:
-            yield from ("", spend_table(heading, rows))
+    yield from ("", spend_table("Model", ledger.by_model(MAX_ROWS)))
+    if len(agents := ledger.by_agent(MAX_ROWS)) > 1:
+        yield from ("", spend_table("Agent", agents))
     yield ""
     if total.recovered_calls:
         yield recoveries(ledger)

@@ -5,7 +5,8 @@ import time
 from rich.console import Console
 from rich.text import Text
 
-from sidecar.cli.views.figures import duration, share, tokens, usd
+from sidecar.cli.views.activity import MAX_RUNNING
+from sidecar.cli.views.figures import duration, share, tokens, usd, words
 from sidecar.cli.views.ledger import Ledger
 from sidecar.cli.views.pieces import place, text
 from sidecar.core.bounded import Recent
@@ -21,7 +22,6 @@ from sidecar.core.events import (
 )
 from sidecar.core.record import CallRecord, Outcome
 
-MAX_RUNNING = 1000
 CIRCUIT_NEWS = {
     "open": ("circuit open: calls skip this model", "red"),
     "half_open": ("circuit half open: one call probes it", "yellow"),
@@ -61,9 +61,9 @@ class Feed:
             case Queued():
                 return Text(f"… queued as {event.priority}", "blue")
             case Retrying():
-                return text(f"↻ {_words(event.reason)}: retry in {duration(event.delay_ms / 1000)}", "yellow")
+                return text(f"↻ {words(event.reason)}: retry in {duration(event.delay_ms / 1000)}", "yellow")
             case FellBack():
-                return text(f"→ {_words(event.reason)}: falls back to {event.to_model}", "magenta")
+                return text(f"→ {words(event.reason)}: falls back to {event.to_model}", "magenta")
             case CircuitChanged():
                 sentence, colour = CIRCUIT_NEWS[event.state]
                 return Text(f"● {sentence}", colour)
@@ -76,11 +76,7 @@ class Feed:
     def _result(self, record: CallRecord) -> Text:
         usage = record.attempts[-1].usage if record.attempts else None
         if record.outcome is not Outcome.OK or usage is None:
-            return text(f"✗ {record.outcome} {_words(record.error or '')}", "red")
+            return text(f"✗ {record.outcome} {words(record.error or '')}", "red")
         figures = f"{tokens(usage.prompt):>5} in {share(usage.cache_read, usage.prompt):>4} cached"
         total = f"  total {usd(self.ledger.total().cost_usd)}"
         return Text.assemble(("✓ ", "green"), f"{figures} {usd(record.cost_usd):>8}", (total, "dim"))
-
-
-def _words(name: str) -> str:
-    return name.replace("_", " ")

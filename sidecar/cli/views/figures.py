@@ -31,3 +31,7 @@ def duration(seconds: float) -> str:
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def words(identifier: str) -> str:
+    return identifier.replace("_", " ")

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sidecar.cli.terminal import printable
-from sidecar.cli.views.figures import plural, share, tokens, usd
+from sidecar.cli.views.figures import plural, share, tokens, usd, words
 from sidecar.cli.views.ledger import Incident, Rows
 from sidecar.core.record import CacheBreak, Excerpt
 from sidecar.core.status import Spend
@@ -98,7 +98,7 @@ def losses(spend: Spend) -> Text:
 
 def place(cache_break: CacheBreak) -> str:
     where = f" at {cache_break.where}" if cache_break.where else ""
-    culprit = f" ({cache_break.culprit.replace('_', ' ')})" if cache_break.culprit else ""
+    culprit = f" ({words(cache_break.culprit)})" if cache_break.culprit else ""
     return f"{cache_break.cause}{where}{culprit}"
 
 
@@ -122,9 +122,9 @@ def _difference(excerpt: Excerpt) -> Iterator[Text]:
     before, after = (re.split(r"\b", printable(side)) for side in (excerpt.before, excerpt.after))
     head = _in_common(before, after)
     tail = _in_common(before[head:][::-1], after[head:][::-1])
-    for sign, words, colour in (("- ", before, "red"), ("+ ", after, "green")):
-        end = len(words) - tail
-        start, changed, rest = map("".join, (words[:head], words[head:end], words[end:]))
+    for sign, parts, colour in (("- ", before, "red"), ("+ ", after, "green")):
+        end = len(parts) - tail
+        start, changed, rest = map("".join, (parts[:head], parts[head:end], parts[end:]))
         yield Text.assemble((sign, colour), (start, "dim"), (changed, f"bold {colour}"), (rest, "dim"))
 
 
