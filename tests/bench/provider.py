@@ -9,13 +9,26 @@ from tests.bench.load import content_length
 SPANS_TAKEN = b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n"
 
 
+class Gate:
+    """Stops each stream halfway until it is opened. Only `at_once` calls may be on their way to it."""
+
+    def __init__(self, at_once):
+        self.approach = asyncio.Semaphore(at_once)
+        self.opened = asyncio.Event()
+        self.waiting = 0
+
+    async def wait(self):
+        self.waiting += 1
+        self.approach.release()
+        await self.opened.wait()
+
+
 class CannedProvider:
     """Needs asyncio's own loop, where each write is a system call; uvloop would join them."""
 
     def __init__(self):
         self.answer = None
-        self.gate = None  # an asyncio.Event that stops each stream halfway until it is set
-        self.at_gate = 0
+        self.gate = None
         self.requests = 0
         self.request_bytes = 0
         self.writes = 0
@@ -33,7 +46,6 @@ class CannedProvider:
         answer, gate = self.answer, self.gate
         for number, data in enumerate(answer.writes):
             if gate and number == len(answer.writes) // 2:
-                self.at_gate += 1
                 await gate.wait()
             transport.write(data)
             self.writes += 1

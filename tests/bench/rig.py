@@ -105,10 +105,7 @@ class Rig:
 
     @asynccontextmanager
     async def batch(self, proxy, case, seed):
-        """Prepare the requests, yield the function that sends them, and check the answers afterwards.
-
-        The lanes start over `spread` seconds, which by default makes paced events arrive singly.
-        """
+        """Prepare the requests, yield the function that sends them, and check the answers afterwards."""
         path, model, headers = proxy.address(case)
         lanes = [
             [http_request(path, headers, body) for body in case.lane(f"{seed}/{lane}", model)]
@@ -116,9 +113,11 @@ class Rig:
         ]
         exchanges = []
 
-        async def send(seconds=CALL_PATIENCE, spread=case.pace):
+        async def send(seconds=CALL_PATIENCE):
             async def run(number):
-                await asyncio.sleep(spread * number / case.lanes)
+                await asyncio.sleep(case.pace * number / case.lanes)  # so that paced events arrive singly
+                if self.provider.gate:
+                    await self.provider.gate.approach.acquire()
                 return await connections[number].calls(lanes[number], seconds)
 
             self.provider.answer = case.answer

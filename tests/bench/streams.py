@@ -8,14 +8,15 @@ from itertools import pairwise
 
 from sidecar.core.api import Api
 from tests.bench.cases import AGENT, HUGE, question, with_images
+from tests.bench.provider import Gate
 from tests.bench.tables import Table, seconds, size
 
 AGENTS = replace(AGENT, lanes=1000, calls=1, events=20)
 STEADY_CROWDS = (
-    ("1 KB prompts, all at once", replace(AGENTS, bodies=question), 0),
-    ("200 KB prompts, over 4 s", AGENTS, 4),
+    ("1 KB prompts, all at once", replace(AGENTS, bodies=question), 1000),
+    ("200 KB prompts, ten at a time", AGENTS, 10),
 )
-BURST = ("200 KB prompts, all at once", AGENTS, 0)
+BURST = ("200 KB prompts, all at once", AGENTS, 1000)
 IMAGES = replace(HUGE, title="20 MB of images", bodies=partial(with_images, count=20))
 INTRUDERS = (
     replace(AGENT, title="200 KB conversation"),
@@ -28,25 +29,25 @@ INTRUDERS = (
 async def open_streams(rig):
     proxies = rig.contenders("tensorzero", "nginx")
     table = Table("streams", ["Memory for each of 1,000 open streams", *(proxy.name for proxy in proxies)])
-    for title, case, spread in (*STEADY_CROWDS, BURST):
-        table.add(title, *[size(await memory_per_stream(rig, proxy, case, spread)) for proxy in proxies])
+    for title, case, at_once in (*STEADY_CROWDS, BURST):
+        table.add(title, *[size(await memory_per_stream(rig, proxy, case, at_once)) for proxy in proxies])
     yield table
 
 
-async def memory_per_stream(rig, proxy, case, spread):
+async def memory_per_stream(rig, proxy, case, at_once):
     """In a fresh process, with every stream stopped halfway through its answer."""
     provider = rig.provider
     async with rig.running(proxy):
         await rig.cpu_per_call(proxy, replace(case, lanes=2, calls=5), rig.seed())
         before = proxy.memory
         async with rig.batch(proxy, case, rig.seed()) as send:
-            provider.gate, provider.at_gate = asyncio.Event(), 0
-            sending = asyncio.create_task(send(spread=spread))
-            while provider.at_gate < case.lanes and not sending.done():  # noqa: ASYNC110
+            gate = provider.gate = Gate(at_once)
+            sending = asyncio.create_task(send())
+            while gate.waiting < case.lanes and not sending.done():  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
             await proxy.cpu_when_idle()
             held = proxy.memory - before
-            provider.gate.set()
+            gate.opened.set()
             provider.gate = None
             await sending
     return held / case.lanes

@@ -11,7 +11,7 @@ async def open_streams():
     provider, findings = CannedProvider(), []
     async with provider.listening() as url:
         rig = Rig(Settings(peers=(), cases=(), rounds=1, quick=True), url, provider)
-        for title, case, spread in STEADY_CROWDS:
-            held = await memory_per_stream(rig, rig.sidecar(), case, spread)
+        for title, case, at_once in STEADY_CROWDS:
+            held = await memory_per_stream(rig, rig.sidecar(), case, at_once)
             findings.append(Finding(f"Under 100 KB each: {title}", size(held).text, held < 100_000))
     return findings
