@@ -3,7 +3,7 @@
 import string
 import struct
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,10 +11,12 @@ import msgspec
 from msgspec import Raw, Struct
 from xxhash import xxh3_64_intdigest as digest
 
-from sidecar.wire.prompt import PromptFormat
-from sidecar.wire.prompt_content import ANSWER, IMAGE, THINKING, TOOL_RESULT, Section, read_block
+from sidecar.wire.arrays import Items, Stretch
+from sidecar.wire.prompt import PromptFormat, Run
+from sidecar.wire.prompt_content import ANSWER, IMAGE, MAX_MARKS, THINKING, TOOL_RESULT, Section, read_block
 from sidecar.wire.values import UNREADABLE
 
+IDENTITY_BYTES = 8
 MAX_KNOWN = 20_000
 EDGE = 24  # bytes at each end of a block by which an edited copy is recognised
 
@@ -26,22 +28,42 @@ _BULK = ANSWER | TOOL_RESULT | IMAGE
 _DIGITS = string.digits.encode()
 _WORD = (string.ascii_letters + string.digits + "-_").encode()
 _BLANK_WORDS = bytes.maketrans(_WORD, bytes(len(_WORD)))
-_RECORD = struct.Struct("<QIIIIHHHHB")
+_RECORD = struct.Struct("=QIIIIHHHHB")
 _SHORT, _LONG = 0xFFFF, 0xFFFF_FFFF
 
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
-class Block(Struct, gc=False):
-    identity: int  # the same however the block is spelt; 0 if the model does not see it
-    record: bytes  # a packed `Sketch`
-    traits: int
-    marks: tuple[tuple[int, float], ...]
+class Blocks(Struct, frozen=True, gc=False):
+    """Blocks in a row, packed: adding to a long row, or comparing two, takes no step for each block."""
+
+    records: bytes = b""  # a packed `Sketch` of each
+    seen: bytes = b""  # the identities of those that the model sees
+    traits: bytes = b""  # of the same
+    marks: tuple[tuple[int, int, float], ...] = ()  # the last few: position, parts before it, lifetime
+
+    def __len__(self) -> int:
+        return len(self.records) // _RECORD.size
+
+    def all_traits(self) -> bytes:
+        return self.records[_RECORD.size - 1 :: _RECORD.size]
+
+    def identities(self) -> list[int]:
+        """Return one for each block, which is 0 if the model does not see it."""
+        return [values[0] for values in _RECORD.iter_unpack(self.records)]
+
+    def reordered(self, sources: Iterable[int]) -> bytes:
+        """Return the records in that order."""
+        size = _RECORD.size
+        return b"".join([self.records[at * size : (at + 1) * size] for at in sources])
+
+
+NO_BLOCKS = Blocks()
 
 
 class Sketch(NamedTuple):
-    identity: int
+    identity: int  # the same however the block is spelt
     exact: int  # also differs when only the order of keys does
     size: int
     without_digits: int  # 0 where not traced
@@ -64,27 +86,64 @@ class Digester:
     """Normalises only the blocks whose bytes it has not seen lately."""
 
     def __init__(self) -> None:
-        self._known: dict[int, Block] = {}
+        self._known: dict[int, Blocks] = {}
 
-    def blocks(self, raws: list[Raw], section: Section, form: PromptFormat) -> list[Block]:
-        known, seed = self._known, id(form) + section
-        return [
-            known.get(key := digest(raw, seed)) or self._learn(key, _block(raw, section, form))
-            for raw in raws
-        ]
+    def blocks(self, runs: list[Run], section: Section, form: PromptFormat) -> Blocks:
+        rows = []
+        for run in runs:
+            span = run.span
+            if isinstance(run.items, Items):
+                rows.append(self._settled(run, run.items.stretch, section, form))
+                span = span[len(rows[-1]) :]
+            rows += self._each(run, span, section, form)
+        return _joined(rows)
 
-    def _learn(self, key: int, block: Block) -> Block:
-        if len(self._known) >= MAX_KNOWN:
-            self._known.clear()
-        self._known[key] = block
-        return block
+    def _settled(self, run: Run, stretch: Stretch, section: Section, form: PromptFormat) -> Blocks:
+        """Return the blocks that the next request will repeat, and note them for it."""
+        topic, span = (form, section, run.span.start), run.span[: max(len(stretch.ends) - run.span.start, 0)]
+        noted: Blocks = stretch.notes.get(topic, NO_BLOCKS)
+        count = len(noted)
+        if count > len(span):  # the last of a list is never taken for an instruction
+            noted, count = NO_BLOCKS, 0
+        if count < len(span):
+            noted = stretch.notes[topic] = _joined([noted, *self._each(run, span[count:], section, form)])
+        return noted
+
+    def _each(self, run: Run, span: range, section: Section, form: PromptFormat) -> list[Blocks]:
+        known, seed, blocks = self._known, id(form) + section, []
+        for index in span:
+            key = digest(raw := run.items[index], seed)
+            if (block := known.get(key)) is None:
+                if len(known) >= MAX_KNOWN:
+                    known.clear()
+                block = known[key] = _block(raw, section, form)
+            blocks.append(block)
+        return blocks
 
 
-def last_answer(blocks: list[Block]) -> int | None:
+def _joined(rows: Sequence[Blocks]) -> Blocks:
+    if len(rows) < 2:
+        return rows[0] if rows else NO_BLOCKS
+    records, seen, traits, marks = bytearray(), bytearray(), bytearray(), []
+    for row in rows:
+        if row.marks:
+            before = len(records) // _RECORD.size
+            marks += [(before + at, parts, lifetime) for at, parts, lifetime in row.marks]
+        records += row.records
+        seen += row.seen
+        traits += row.traits
+    return Blocks(bytes(records), bytes(seen), bytes(traits), tuple(marks[-MAX_MARKS:]))
+
+
+def unpacked(identities: bytes) -> list[int]:
+    return memoryview(identities).cast("Q").tolist()
+
+
+def last_answer(traits: Sequence[int]) -> int | None:
     """Return the index at which the model's last answer begins."""
     start = None
-    for index in range(len(blocks) - 1, -1, -1):
-        if blocks[index].traits & ANSWER:
+    for index in range(len(traits) - 1, -1, -1):
+        if traits[index] & ANSWER:
             start = index
         elif start is not None:
             break
@@ -111,11 +170,12 @@ def sketches(records: bytes) -> list[Sketch]:
     return seen
 
 
-def _block(raw: Raw, section: Section, form: PromptFormat) -> Block:
+def _block(raw: Raw, section: Section, form: PromptFormat) -> Blocks:
     content = read_block(raw, section, form.message)
     parts, traits = content.parts, content.traits
+    marks = tuple([(0, *mark) for mark in content.marks]) if content.marks else ()
     if not parts:
-        return Block(0, _RECORD.pack(0, 0, 0, 0, 0, 0, 0, 0, 0, traits), traits, content.marks)
+        return Blocks(_RECORD.pack(0, 0, 0, 0, 0, 0, 0, 0, 0, traits), marks=marks)
     text = _serialised(parts, _encode)
     canonical = _serialised(parts, _encode_sorted) if dict in map(type, parts) else text
     identity = digest(canonical, hash(content.role))
@@ -135,7 +195,7 @@ def _block(raw: Raw, section: Section, form: PromptFormat) -> Block:
         min(len(parts), _SHORT),
         traits,
     )
-    return Block(identity, record, traits, content.marks)
+    return Blocks(record, record[:IDENTITY_BYTES], record[-1:], marks)
 
 
 def _serialised(value: Any, encode: Callable[[Any], bytes]) -> bytes:

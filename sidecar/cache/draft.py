@@ -1,16 +1,15 @@
 """A request while its call lasts: split into blocks, which are digested when first needed."""
 
-from msgspec import Raw
 from msgspec.structs import replace
 
-from sidecar.cache.blocks import Block, Digester, text_of
+from sidecar.cache.blocks import Blocks, Digester, text_of
 from sidecar.wire.prompt import NO_OPTIONS, CacheOptions, PromptFormat
-from sidecar.wire.prompt_content import MESSAGES, SECTIONS, TOOLS, Section
+from sidecar.wire.prompt_content import SECTIONS, TOOLS, Section
 from sidecar.wire.request import Request
 
 
 class Draft:
-    __slots__ = ("_blocks", "_dialogue", "_digester", "follows", "form", "prompt", "request", "tool_sources")
+    __slots__ = ("_blocks", "_digester", "follows", "form", "prompt", "request", "tool_sources")
 
     def __init__(self, request: Request, form: PromptFormat, digester: Digester) -> None:
         self.request = request
@@ -19,48 +18,41 @@ class Draft:
         self.follows = form.follows(request.fields)
         self.tool_sources: dict[int, int] = {}  # of tools that a repair moved: where the client had them
         self._digester = digester
-        self._blocks: dict[Section, list[Block]] = {}
-        self._dialogue: list[Block] | None = None
+        self._blocks: dict[Section, Blocks] = {}
 
-    def blocks(self, section: Section) -> list[Block]:
+    def blocks(self, section: Section) -> Blocks:
         """Return a section in the client's order."""
         blocks = self._blocks.get(section)
         if blocks is None:
-            raws = self.prompt.blocks(section)
-            blocks = self._blocks[section] = self._digester.blocks(raws, section, self.form) if raws else []
+            blocks = self._blocks[section] = self._digester.blocks(
+                self.prompt.runs(section), section, self.form
+            )
         return blocks
-
-    def dialogue(self) -> list[Block]:
-        """Return the messages that the model sees."""
-        if self._dialogue is None:
-            self._dialogue = [block for block in self.blocks(MESSAGES) if block.identity]
-        return self._dialogue
 
     @property
     def options(self) -> CacheOptions:
         fields = self.request.fields
         return NO_OPTIONS if fields.keys().isdisjoint(self.form.option_fields) else self.form.options(fields)
 
-    def as_sent(self, section: Section) -> list[Block]:
+    def records_as_sent(self, section: Section) -> bytes:
         blocks = self.blocks(section)
         if section is TOOLS and self.tool_sources:
-            return [blocks[self._source(section, position)] for position in range(len(blocks))]
-        return blocks
+            return blocks.reordered(self._source(section, position) for position in range(len(blocks)))
+        return blocks.records
 
     def place(self, section: Section, position: int) -> str:
         """Return the path, in the client's request, of the block that was sent at that position."""
         return self.prompt.place(section, self._source(section, position))
 
     def text(self, section: Section, position: int) -> str:
-        return text_of(self.prompt.blocks(section)[self._source(section, position)], section, self.form)
+        return text_of(self.prompt.block(section, self._source(section, position)), section, self.form)
 
     def forget_text(self) -> None:
         """Keep only what `place` needs."""
         self.request = replace(self.request, body=b"", fields={})
-        self._blocks, self._dialogue = {}, None
         for section in SECTIONS:
             for run in self.prompt.runs(section):
-                run.blocks = [Raw()] * len(run.blocks)
+                run.items = []
 
     def _source(self, section: Section, position: int) -> int:
         return self.tool_sources.get(position, position) if section is TOOLS else position

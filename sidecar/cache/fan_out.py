@@ -92,11 +92,11 @@ def _pieces(draft: Draft, *, at_marks: bool) -> Iterator[memoryview | None]:
     """Yield the prompt's bytes, and None wherever a prefix ends."""
     marked = {(mark.section, mark.position) for mark in marks_of(draft)} if at_marks else set()
     for section in SECTIONS:
-        blocks = draft.blocks(section)
+        identities = draft.blocks(section).identities()
         for position, raw in enumerate(draft.prompt.blocks(section)):
             if (section, position) in marked:  # siblings may share the first parts of a message
                 yield from _marked_pieces(read_block(raw, section, draft.form.message))
-            elif blocks[position].identity:
+            elif identities[position]:
                 yield memoryview(raw)
         if not at_marks:
             yield None

@@ -1,17 +1,14 @@
 """All of a request that can decide a cache hit, as digests."""
 
 import string
-import struct
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from sidecar.cache.blocks import Block, Sketch, last_answer, sketches
+from sidecar.cache.blocks import IDENTITY_BYTES, Sketch, last_answer, sketches, unpacked
 from sidecar.cache.draft import Draft
 from sidecar.wire.prompt import CacheOptions, raw_at
 from sidecar.wire.prompt_content import MAX_MARKS, MESSAGES, SECTIONS, Section
-
-IDENTITY_BYTES = 8
 
 _ALL_PARTS = 1 << 16
 _SPACE = string.whitespace.encode()
@@ -37,7 +34,7 @@ class Fingerprint(Struct, gc=False):
         return sketches(self.records[section])
 
     def identities(self) -> list[int]:
-        return memoryview(self.dialogue).cast("Q").tolist()
+        return unpacked(self.dialogue)
 
     def depth(self, mark: Mark) -> int:
         """Count the parts of the prompt that precede a mark."""
@@ -57,19 +54,16 @@ class Fingerprint(Struct, gc=False):
 
 
 def take_fingerprint(draft: Draft) -> Fingerprint:
+    messages = draft.blocks(MESSAGES)
     return Fingerprint(
         draft.request.model,
-        tuple([b"".join([block.record for block in draft.as_sent(section)]) for section in SECTIONS]),
-        packed_identities(draft.dialogue()),
-        IDENTITY_BYTES * (last_answer(draft.dialogue()) or 0),
+        tuple(map(draft.records_as_sent, SECTIONS)),
+        messages.seen,
+        IDENTITY_BYTES * (last_answer(messages.traits) or 0),
         parameters_of(draft),
         marks_of(draft),
         draft.options,
     )
-
-
-def packed_identities(blocks: list[Block]) -> bytes:
-    return struct.pack(f"{len(blocks)}Q", *[block.identity for block in blocks])
 
 
 def parameters_of(draft: Draft) -> dict[str, int]:
@@ -80,13 +74,7 @@ def parameters_of(draft: Draft) -> dict[str, int]:
 
 
 def marks_of(draft: Draft) -> tuple[Mark, ...]:
-    marks = [
-        Mark(section, position, *mark)
-        for section in SECTIONS
-        for position, block in enumerate(draft.blocks(section))
-        if block.marks
-        for mark in block.marks
-    ]
+    marks = [Mark(section, *mark) for section in SECTIONS for mark in draft.blocks(section).marks]
     if draft.options.marks_end:
-        marks.append(Mark(MESSAGES, len(draft.prompt.messages.blocks) - 1, _ALL_PARTS, 0))
+        marks.append(Mark(MESSAGES, len(draft.prompt.messages.span) - 1, _ALL_PARTS, 0))
     return tuple(marks[-MAX_MARKS:])

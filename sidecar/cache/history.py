@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from sidecar.cache.draft import Draft
 from sidecar.cache.fingerprint import Fingerprint
-from sidecar.cache.tables import Weighed
 from sidecar.catalog.target import Target
+from sidecar.core.bounded import Weighed
 from sidecar.core.usage import Usage
 from sidecar.wire.prompt import CacheRules
 

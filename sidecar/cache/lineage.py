@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from operator import eq
 
-from sidecar.cache.blocks import Sketch
-from sidecar.cache.fingerprint import IDENTITY_BYTES, Fingerprint
+from sidecar.cache.blocks import IDENTITY_BYTES, Sketch
+from sidecar.cache.fingerprint import Fingerprint
 from sidecar.cache.history import Footprint
 from sidecar.wire.prompt_content import ANSWER, MESSAGES, SYSTEM, TOOLS
 

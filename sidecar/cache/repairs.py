@@ -7,8 +7,8 @@ from xxhash import xxh3_64_hexdigest
 
 from sidecar.cache.blocks import last_answer
 from sidecar.cache.draft import Draft
-from sidecar.cache.fingerprint import marks_of, packed_identities
-from sidecar.cache.tables import Weighed
+from sidecar.cache.fingerprint import marks_of
+from sidecar.core.bounded import Weighed
 from sidecar.wire.prompt import CacheRules
 from sidecar.wire.prompt_content import MESSAGES, SYSTEM, TOOLS, Section
 from sidecar.wire.prompt_edits import with_key, with_marks, with_tools_moved
@@ -27,18 +27,18 @@ class ToolOrders:
 
     def arrange(self, session: str, draft: Draft) -> bool:
         """Set the draft's `tool_sources`. Return whether the client shuffled since its last call."""
-        tools = draft.blocks(TOOLS)
+        tools = draft.blocks(TOOLS).identities()
         if len(tools) < 2:
             return False
         order, last = self._orders.get(hash(session)) or (array("Q"), 0)
-        present = dict.fromkeys(tool.identity for tool in tools)
+        present = dict.fromkeys(tools)
         crowded = len(order) > len(present) + MAX_RETIRED_TOOLS
         known = dict.fromkeys(identity for identity in order if not crowded or identity in present)
         ranks = {identity: rank for rank, identity in enumerate(known | present)}
-        for places in _exchangeable(draft):
-            sources = sorted(places, key=lambda place: ranks[tools[place].identity])
+        for places in _exchangeable(draft, tools):
+            sources = sorted(places, key=lambda place: ranks[tools[place]])
             draft.tool_sources |= {new: old for new, old in zip(places, sources, strict=True) if new != old}
-        sent = hash(packed_identities(tools))
+        sent = hash(tuple(tools))
         self._orders.put(hash(session), (array("Q", ranks), sent), 8 * len(ranks) + 300)
         return sent != last and len(ranks) == len(present) == len(known)
 
@@ -74,13 +74,13 @@ def _repair(
     return request, tuple(names)
 
 
-def _exchangeable(draft: Draft) -> list[list[int]]:
+def _exchangeable(draft: Draft, identities: list[int]) -> list[list[int]]:
     """Group the places of the tools by the kind of list that they are in. A mark keeps its place."""
     groups: dict[str | int, list[int]] = {}
-    tools = iter(enumerate(draft.blocks(TOOLS)))
+    tools = enumerate(identities)
     for run in draft.prompt.tools:
-        places = [place for _, (place, tool) in zip(run.blocks, tools, strict=False) if tool.identity]
-        if run.start is not None:
+        places = [place for _, (place, seen) in zip(run.span, tools, strict=False) if seen]
+        if run.listed:
             groups.setdefault(run.path[-1], []).extend(places)
     return list(groups.values())
 
@@ -91,7 +91,7 @@ def _places_for_marks(draft: Draft) -> set[tuple[Section, int]]:
     shared = SYSTEM if draft.blocks(SYSTEM) else TOOLS
     places = {
         (shared, len(draft.blocks(shared)) - 1),
-        (MESSAGES, (last_answer(messages) or len(messages) - 1) - 1),
+        (MESSAGES, (last_answer(messages.all_traits()) or len(messages) - 1) - 1),
         (MESSAGES, len(messages) - 1),
     }
     return {place for place in places if place[1] >= 0}

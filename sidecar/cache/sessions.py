@@ -13,11 +13,10 @@ from operator import eq
 
 from msgspec import Struct
 
-from sidecar.cache.blocks import Block, last_answer, sketches
+from sidecar.cache.blocks import Blocks, last_answer, sketches, unpacked
 from sidecar.cache.draft import Draft
-from sidecar.cache.tables import Weighed
-from sidecar.core.bounded import Recent
-from sidecar.wire.prompt_content import SYSTEM, TOOLS
+from sidecar.core.bounded import Recent, Weighed
+from sidecar.wire.prompt_content import MESSAGES, SYSTEM, TOOLS
 
 MAX_CONVERSATIONS = 12_000
 MAX_TRACES = 3 * MAX_CONVERSATIONS
@@ -42,12 +41,12 @@ class Sessions:
         self._tips: Weighed[int, list[Tip]] = Weighed(MAX_CONVERSATIONS)
         # A session, and the index from which a call that shows the trace must hold an answer.
         self._traces: Recent[int, tuple[str, int]] = Recent(MAX_TRACES)
-        self._openers: deque[tuple[Tip, Block]] = deque(maxlen=64)
+        self._openers: deque[tuple[Tip, bytes]] = deque(maxlen=64)
 
     def enter(self, draft: Draft, now: float) -> Tip:
-        blocks = draft.dialogue()
-        sums = [0, *accumulate([block.identity for block in blocks])]
-        tip = Tip("", sums[-1], _preamble(draft), now)
+        messages = draft.blocks(MESSAGES)
+        said = unpacked(messages.seen)
+        tip = Tip("", sum(said), _preamble(draft), now)
         alike = self._tips.get(tip.key) or []
         repeated = alike[-1] if alike else None
         if draft.follows is not None:
@@ -55,47 +54,48 @@ class Sessions:
         elif repeated and repeated.failed:
             known = alike.pop().session
         else:
-            known = self._recognise(tip, blocks, sums) if len(blocks) > 1 else None
+            known = self._recognise(tip, messages, said) if len(said) > 1 else None
         tip.session = known or f"auto-{random.getrandbits(64):016x}"
         tip.opening = repeated.opening if repeated and repeated.session == known else known is None
         alike.append(tip)
         del alike[:-MAX_ALIKE]
         self._tips.put(tip.key, alike, len(alike))
-        if len(blocks) > 1:
+        if len(said) > 1:
             # Unrelated first calls may share examples, so only an answer to such a call ties another to it.
-            trace = (tip.session, len(blocks) if tip.opening else 0)
-            for key in (sums[-2], _ends(blocks, len(blocks)), _tail(blocks, len(blocks))):
+            trace = (tip.session, len(said) if tip.opening else 0)
+            for key in (tip.key - said[-1], _ends(said, len(said)), _tail(said, len(said))):
                 self._traces.put(key, trace)
-        elif blocks:
-            self._openers.append((tip, blocks[0]))
+        elif said:
+            self._openers.append((tip, messages.records))
         return tip
 
     def stored(self, answer_id: str, session: str) -> None:
         self._traces.put(hash(answer_id), (session, 0))
 
-    def _recognise(self, tip: Tip, blocks: list[Block], sums: list[int]) -> str | None:
+    def _recognise(self, tip: Tip, messages: Blocks, said: list[int]) -> str | None:
         """Try the surest signs first, and each first where the call before should have ended."""
-        answer = last_answer(blocks)
-        depths = [answer, *range(len(blocks), 0, -1)] if answer else range(len(blocks) - 1, 0, -1)
+        answer = last_answer(messages.traits)
+        if answer and (parents := self._tips.get(tip.key - sum(said[answer:]))):  # as nearly always
+            return self._pass(_likeliest(parents, tip))
+        depths = [answer, *range(len(said), 0, -1)] if answer else range(len(said) - 1, 0, -1)
+        sums = [0, *accumulate(said)]
         for depth in depths:
             if parents := self._tips.get(sums[depth]):
                 return self._pass(_likeliest(parents, tip))
-            if session := self._traced(sums[depth], answer) or self._traced(_ends(blocks, depth), answer):
+            if session := self._traced(sums[depth], answer) or self._traced(_ends(said, depth), answer):
                 return session
         for depth in depths:
-            if session := self._traced(_tail(blocks, depth), answer):
+            if session := self._traced(_tail(said, depth), answer):
                 return session
-        return self._edited_opener(tip, blocks[0]) if answer == 1 else None
+        return self._edited_opener(tip, messages) if answer == 1 else None
 
     def _traced(self, key: int, answer: int | None) -> str | None:
         trace = self._traces.get(key)
         return trace[0] if trace and (answer or 0) >= trace[1] else None
 
-    def _edited_opener(self, tip: Tip, first: Block) -> str | None:
-        (now,) = sketches(first.record)
-        similar = [
-            old for old, was in self._openers if not old.passed and sketches(was.record)[0].resembles(now)
-        ]
+    def _edited_opener(self, tip: Tip, messages: Blocks) -> str | None:
+        now = sketches(messages.records)[0]
+        similar = [old for old, was in self._openers if not old.passed and sketches(was)[0].resembles(now)]
         return self._pass(_likeliest(similar, tip)) if similar else None
 
     def _pass(self, tip: Tip) -> str:
@@ -109,22 +109,18 @@ class Sessions:
 
 
 def _preamble(draft: Draft) -> tuple[int, ...]:
-    tools = system = 0
-    for block in draft.blocks(TOOLS):
-        tools += block.identity
-    for block in draft.blocks(SYSTEM):
-        system += block.identity
-    return hash(draft.request.model), tools, system
+    tools, system = draft.blocks(TOOLS).seen, draft.blocks(SYSTEM).seen
+    return hash(draft.request.model), sum(unpacked(tools)) if tools else 0, hash(system)
 
 
-def _ends(blocks: list[Block], depth: int) -> int:
+def _ends(said: list[int], depth: int) -> int:
     """Survives an edit in the middle."""
-    return hash((blocks[0].identity, blocks[depth - 1].identity))
+    return hash((said[0], said[depth - 1]))
 
 
-def _tail(blocks: list[Block], depth: int) -> int:
+def _tail(said: list[int], depth: int) -> int:
     """Survives an edit at the start."""
-    return hash((depth > 1 and blocks[depth - 2].identity, blocks[depth - 1].identity))
+    return hash((depth > 1 and said[depth - 2], said[depth - 1]))
 
 
 def _likeliest(parents: Sequence[Tip], tip: Tip) -> Tip:

@@ -2,22 +2,29 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw
 
+from sidecar.wire.arrays import Items, expect, value_size
 from sidecar.wire.values import UNREADABLE, decode, decode_object, obj, raw
 
 Fields = Mapping[str, Raw]
 Changes = dict[str, Raw | None]  # None removes a member
 
 MANY_VALUES = 1_000_000
+MANY_MEMBERS = 64
+LARGE_BODY = 40 * 1024  # bytes: a smaller one is parsed sooner than it is walked
+
+HISTORIES = ("messages", "input", "contents")
+UNSETTLED = 3  # cache marks move through a history's last items
 
 _split = msgspec.json.Decoder(dict[str, Raw]).decode
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{")
 _NAME = re.compile(rb'\s*+("(?:[^"\\\0-\x1f]++|\\["\\/bfnrt]|\\u[\dA-Fa-f]{4})*+")\s*+:\s*+')
+_OBJECTS = re.compile(rb"\[\s*+\{")
 _END = re.compile(rb"\s*+\Z")
 _DELIMITER = re.compile(rb"\s*+([,}])")
 
@@ -30,19 +37,26 @@ class _Member(NamedTuple):
     end: int  # at the `,` or `}` after it
 
 
+class Outline(dict[str, Raw]):
+    """The members of a large object, whose arrays of objects are split too."""
+
+    __slots__ = ("arrays",)
+
+    arrays: dict[str, Items]
+
+
 def split(body: bytes) -> dict[str, Raw]:
     """Return the members as slices of `body`; none if it is no JSON object."""
     if _has_too_many_values(body):
         return {}
     try:
-        return _split(body)
+        return _split(body) if len(body) < LARGE_BODY else _outline(body)
     except UNREADABLE:
         pass
     try:  # providers accept more than msgspec does: see `values.decode`
         view = memoryview(body)
-        return {
-            member.name: Raw(view[member.value_start : member.value_end]) for member in _members(body, {})
-        }
+        members = _members(body, _stepping_over(body, {}))
+        return {member.name: Raw(view[member.value_start : member.value_end]) for member in members}
     except UNREADABLE:
         return {}
 
@@ -55,7 +69,7 @@ def splice(body: bytes, fields: Fields, changes: Mapping[str, Raw | None]) -> by
     if fields.keys().isdisjoint(changes):
         parts += (b",", view[start:stop])
     else:
-        for member in _members(body, fields):
+        for member in _members(body, _stepping_over(body, fields)):
             parts += _changed(view, member, changes)
     for name, value in changes.items():
         if value is not None and name not in fields:
@@ -101,25 +115,45 @@ def _changed(
     return () if value is None else (b",", view[start:value_start], value, view[value_end:end])
 
 
-def _members(body: bytes, known: Fields) -> Iterator[_Member]:
-    """Walk the object, stepping over the values that are `known` and parsing the others."""
+def _outline(body: bytes) -> dict[str, Raw]:
+    view, outline = memoryview(body), Outline()
+    outline.arrays = {}
+
+    def value_end(name: str, start: int) -> int:
+        if not _OBJECTS.match(body, start):
+            return start + value_size(view[start:])
+        items = outline.arrays[name] = Items(view[start:], unsettled=UNSETTLED * (name in HISTORIES))
+        return start + items.size
+
+    for name, _, start, end, _ in _members(body, value_end):
+        if name in outline or len(outline) == MANY_MEMBERS:
+            return _split(body)
+        outline[name] = Raw(view[start:end])
+    return outline
+
+
+def _stepping_over(body: bytes, known: Fields) -> Callable[[str, int], int]:
+    """Return a `value_end` that parses only the values that are not `known`."""
     text = ""
-    delimiter = _expect(_OPENING, body, 0)
-    while not delimiter[0].endswith(b"}"):
-        key = _expect(_NAME, body, delimiter.end())
-        name = decode(key[1])
+
+    def value_end(name: str, start: int) -> int:
+        nonlocal text
         value = known.get(name, b"")
-        end = key.end() + len(value)
-        if not (value and body.startswith(value, key.end()) and _DELIMITER.match(body, end)):
-            text = text or body.decode("latin-1")  # one character a byte, so offsets agree
-            end = json.JSONDecoder().raw_decode(text, key.end())[1]
-        delimiter = _expect(_DELIMITER, body, end)
+        if value and body.startswith(value, start) and _DELIMITER.match(body, start + len(value)):
+            return start + len(value)
+        text = text or body.decode("latin-1")  # one character a byte, so offsets agree
+        return json.JSONDecoder().raw_decode(text, start)[1]
+
+    return value_end
+
+
+def _members(body: bytes, value_end: Callable[[str, int], int]) -> Iterator[_Member]:
+    """Walk the object. `value_end` is given each member's name, and where its value starts."""
+    delimiter = expect(_OPENING, body, 0)
+    while not delimiter[0].endswith(b"}"):
+        key = expect(_NAME, body, delimiter.end())
+        name = decode(key[1])
+        end = value_end(name, key.end())
+        delimiter = expect(_DELIMITER, body, end)
         yield _Member(name, key.start(), key.end(), end, delimiter.start(1))
-    _expect(_END, body, delimiter.end())
-
-
-def _expect(pattern: re.Pattern[bytes], body: bytes, at: int) -> re.Match[bytes]:
-    found = pattern.match(body, at)
-    if not found:
-        raise ValueError(f"malformed JSON at byte {at}")
-    return found
+    expect(_END, body, delimiter.end())

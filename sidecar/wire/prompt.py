@@ -8,31 +8,39 @@ import msgspec
 from msgspec import Raw, Struct
 
 from sidecar.catalog.target import Target
-from sidecar.wire.members import Fields, split
+from sidecar.wire.arrays import Items
+from sidecar.wire.members import Fields, Outline, split
 from sidecar.wire.prompt_content import Content, Section
 from sidecar.wire.values import UNREADABLE, decode, raw
 
 Path = tuple[str | int, ...]
 
 _split = msgspec.json.Decoder(list[Raw]).decode
+_NULL = Raw(b"null")
 
 
 class Run(Struct, gc=False):
     """Blocks that follow one another in a request: items of the list at `path`, or the one value there."""
 
     path: Path
-    blocks: list[Raw]
-    start: int | None = 0  # the index of the first; None where there is no list
+    items: Items | list[Raw]  # the whole list
+    span: range  # the items that belong to the run
+    listed: bool = True
+
+    def block(self, offset: int) -> Raw:
+        return self.items[self.span[offset]]
+
+    def blocks(self) -> list[Raw]:
+        return [self.items[index] for index in self.span]
 
     def place(self, offset: int) -> str:
-        path = self.path if self.start is None else (*self.path, self.start + offset)
+        path = (*self.path, self.span.start + offset) if self.listed else self.path
         return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)[1:]
 
     def take(self, count: int) -> "Run":
         """Remove the first blocks of a list, and return them."""
-        taken = Run(self.path, self.blocks[:count], self.start)
-        del self.blocks[:count]
-        self.start = (self.start or 0) + count
+        taken = Run(self.path, self.items, self.span[:count])
+        self.span = self.span[count:]
         return taken
 
 
@@ -47,17 +55,26 @@ class SplitPrompt(Struct, gc=False):
         return (self.tools, self.system, [self.messages])[section]
 
     def blocks(self, section: Section) -> list[Raw]:
-        runs = self.runs(section)
-        return runs[0].blocks if len(runs) == 1 else [block for run in runs for block in run.blocks]
+        return [block for run in self.runs(section) for block in run.blocks()]
+
+    def block(self, section: Section, index: int) -> Raw:
+        run, offset = self._find(section, index)
+        return run.block(offset)
 
     def place(self, section: Section, index: int) -> str:
         """Return the path of a section's block or, past the last, of the gap that a block has left."""
-        *earlier, last = self.runs(section) or [Run((section.name.lower(),), [], None)]
+        if not self.runs(section):
+            return section.name.lower()
+        run, offset = self._find(section, index)
+        return run.place(offset)
+
+    def _find(self, section: Section, index: int) -> tuple[Run, int]:
+        *earlier, last = self.runs(section)
         for run in earlier:
-            if index < len(run.blocks):
-                return run.place(index)
-            index -= len(run.blocks)
-        return last.place(index)
+            if index < len(run.span):
+                return run, index
+            index -= len(run.span)
+        return last, index
 
 
 class CacheRules(Struct, frozen=True, kw_only=True):
@@ -111,27 +128,34 @@ class PromptFormat(ABC):
         return None
 
 
-def run_at(path: Path, value: Raw | None) -> Run:
-    if value is None:
-        return Run(path, [])
-    try:
-        return Run(path, _split(value))
-    except msgspec.ValidationError:
-        return Run(path, []) if bytes(value) == b"null" else Run(path, [value], None)
-    except UNREADABLE:
-        return _unusual_run(path, value)
-
-
-def _unusual_run(path: Path, value: Raw) -> Run:
-    """Providers accept more than msgspec does: see `values.decode`."""
-    with suppress(RecursionError):
-        if isinstance(items := decode(value), list):
-            return Run(path, [raw(item) for item in items])
-    return Run(path, [value], None)
+def run_at(fields: Fields, name: str, parent: Path = ()) -> Run:
+    """Return the blocks of a member of the object at `parent`."""
+    path = (*parent, name)
+    items = (isinstance(fields, Outline) and fields.arrays.get(name)) or items_of(fields.get(name))
+    return lone_run(path, fields[name]) if items is None else Run(path, items, range(len(items)))
 
 
 def runs_of(fields: Fields, name: str) -> list[Run]:
-    return [run_at((name,), fields[name])] if name in fields else []
+    return [run_at(fields, name)] if name in fields else []
+
+
+def lone_run(path: Path, value: Raw) -> Run:
+    return Run(path, [value], range(1), listed=False)
+
+
+def items_of(value: Raw | None) -> list[Raw] | None:
+    """Return None for a value that is no list."""
+    if value is None:
+        return []
+    try:
+        return _split(value)
+    except msgspec.ValidationError:
+        return [] if value == _NULL else None
+    except UNREADABLE:  # providers accept more than msgspec does: see `values.decode`
+        with suppress(RecursionError):
+            if isinstance(items := decode(value), list):
+                return [raw(item) for item in items]
+        return None
 
 
 def members(value: Raw | None) -> dict[str, Raw]:

@@ -8,7 +8,7 @@ from msgspec import Raw
 
 from sidecar.wire.members import Fields
 from sidecar.wire.parsing import with_fields
-from sidecar.wire.prompt import Path, PromptFormat, SplitPrompt, members, run_at
+from sidecar.wire.prompt import Path, PromptFormat, SplitPrompt, items_of, members
 from sidecar.wire.prompt_content import TOOLS, Section
 from sidecar.wire.request import Request
 from sidecar.wire.values import UNREADABLE
@@ -31,7 +31,7 @@ def with_marks(
     changes: dict[Section, dict[int, list[Raw]]] = {}
     for section, index in places:
         try:
-            if marked := form.marked(msgspec.json.decode(prompt.blocks(section)[index]), section):
+            if marked := form.marked(msgspec.json.decode(prompt.block(section, index)), section):
                 changes.setdefault(section, {})[index] = list(map(_raw, marked))
         except UNREADABLE:
             continue
@@ -61,10 +61,10 @@ def _with_blocks(
     for section, replacements in changes.items():
         index = 0
         for run in prompt.runs(section):
-            for offset in range(len(run.blocks)):
+            for offset, position in enumerate(run.span):
                 if index + offset in replacements:
-                    lists.setdefault(run.path, {})[(run.start or 0) + offset] = replacements[index + offset]
-            index += len(run.blocks)
+                    lists.setdefault(run.path, {})[position] = replacements[index + offset]
+            index += len(run.span)
     fields = _rebuilt_members(request.fields, lists)
     return with_fields(request, fields) if fields else request
 
@@ -86,7 +86,9 @@ def _rebuilt(raw: Raw, edits: Edits) -> Raw:
     if any(isinstance(step, str) for step in groups):
         fields = members(raw)
         return _raw(fields | _rebuilt_members(fields, edits))
-    items = run_at((), raw).blocks
+    items = items_of(raw)
+    if items is None:
+        items = [raw]
     for index, inner in groups.items():
         items[int(index)] = _rebuilt(items[int(index)], inner)
     replacements = edits.get((), {})

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from yarl import URL
 
 from sidecar.cache import blocks, history, sessions
-from sidecar.cache.tables import Weighed
 from sidecar.core.api import Api
+from sidecar.core.bounded import Weighed
 from sidecar.core.caller import Caller
 from sidecar.core.usage import Metering, Usage
 from sidecar.wire.endpoints import endpoint_for
@@ -129,8 +129,9 @@ def test_text_is_kept_only_for_excerpts(claude, rng, excerpts):
     assert any(b"swordfish" in text for text in texts_in(world.cache)) == excerpts
 
 
-def test_a_running_stream_does_not_hold_its_prompt(agent, rng):
-    converse(agent, rng, 4000)
+@pytest.mark.parametrize("tokens", [4000, 20_000])
+def test_a_running_stream_does_not_hold_its_prompt(agent, rng, tokens):
+    converse(agent, rng, tokens)
     world = World(repair=EVERYTHING["repair"])
     body = json.dumps(agent.body()).encode()
     free = sys.getrefcount(body)

@@ -34,7 +34,7 @@ class AnthropicPrompt(PromptFormat):
     )
 
     def split(self, fields: Fields) -> SplitPrompt:
-        messages = run_at(("messages",), fields.get("messages"))
+        messages = run_at(fields, "messages")
         return SplitPrompt(runs_of(fields, "tools"), runs_of(fields, "system"), messages)
 
     def message(self, message: dict[str, Any]) -> Content:

@@ -7,10 +7,9 @@ from msgspec.structs import replace
 from sidecar.catalog.target import Target
 from sidecar.wire.anthropic.prompt import claude_rules
 from sidecar.wire.members import Fields
-from sidecar.wire.prompt import CacheRules, PromptFormat, SplitPrompt, raw_at, run_at, runs_of
+from sidecar.wire.prompt import CacheRules, PromptFormat, SplitPrompt, members, run_at, runs_of
 from sidecar.wire.prompt_content import SYSTEM, Content, Section, spoken
 
-_TOOLS = ("toolConfig", "tools")
 _MARK = {"cachePoint": {"type": "default"}}
 _WITHOUT_CACHE = ("claude-3-haiku", "claude-3-sonnet", "claude-3-opus", "claude-3-5-sonnet-20240620")
 
@@ -19,8 +18,8 @@ class BedrockPrompt(PromptFormat):
     parameters = (("toolConfig", "toolChoice"), ("additionalModelRequestFields",), ("outputConfig",))
 
     def split(self, fields: Fields) -> SplitPrompt:
-        tools = run_at(_TOOLS, raw_at(fields, _TOOLS))
-        return SplitPrompt([tools], runs_of(fields, "system"), run_at(("messages",), fields.get("messages")))
+        tools = run_at(members(fields.get("toolConfig")), "tools", ("toolConfig",))
+        return SplitPrompt([tools], runs_of(fields, "system"), run_at(fields, "messages"))
 
     def message(self, message: dict[str, Any]) -> Content:
         return spoken(message.get("role"), message.get("content"))

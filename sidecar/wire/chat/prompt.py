@@ -22,6 +22,7 @@ from sidecar.wire.prompt_content import THINKING, Content, Section, lifetime_of,
 from sidecar.wire.values import UNREADABLE
 
 _GPT = re.compile(r"gpt-(\d)(?:\.(\d{1,2}))?|o\d\b")
+_INSTRUCTORS = ("system", "developer")
 _THINKING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
 
 
@@ -75,7 +76,7 @@ class ChatPrompt(OpenAIPrompt):
     )
 
     def split(self, fields: Fields) -> SplitPrompt:
-        messages = run_at(("messages",), fields.get("messages"))
+        messages = run_at(fields, "messages")
         tools = runs_of(fields, "functions" if "functions" in fields else "tools")
         return SplitPrompt(tools, take_instructions(messages), messages)
 
@@ -99,10 +100,7 @@ def take_instructions(messages: Run) -> list[Run]:
     """Move the system messages at the front of a conversation to a run of their own."""
     count = 0
     try:
-        while count < len(messages.blocks) - 1 and _heading(messages.blocks[count]).role in (
-            "system",
-            "developer",
-        ):
+        while count < len(messages.span) - 1 and _heading(messages.block(count)).role in _INSTRUCTORS:
             count += 1
     except UNREADABLE:
         pass  # not a message, so the instructions end here

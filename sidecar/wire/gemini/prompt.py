@@ -12,6 +12,7 @@ from sidecar.wire.prompt import (
     PromptFormat,
     Run,
     SplitPrompt,
+    lone_run,
     members,
     run_at,
     runs_of,
@@ -33,11 +34,11 @@ class GeminiPrompt(PromptFormat):
     def split(self, fields: Fields) -> SplitPrompt:
         tools = [run for listed in runs_of(fields, "tools") for run in _declarations(listed)]
         system = [
-            run_at((name, "parts"), members(fields[name]).get("parts"))
+            run_at(members(fields[name]), "parts", (name,))
             for name in ("systemInstruction", "system_instruction")
             if name in fields
         ]
-        return SplitPrompt(tools, system, run_at(("contents",), fields.get("contents")))
+        return SplitPrompt(tools, system, run_at(fields, "contents"))
 
     def message(self, message: dict[str, Any]) -> Content:
         parts = message.get("parts")
@@ -64,8 +65,8 @@ class GeminiPrompt(PromptFormat):
 def _declarations(tools: Run) -> list[Run]:
     """Each function is a block, and so is each of the provider's own tools."""
     runs = []
-    for index, tool in enumerate(tools.blocks):
-        path = tools.path if tools.start is None else (*tools.path, index)
-        lists = [run_at((*path, name), value) for name, value in members(tool).items()]
-        runs += [run for run in lists if run.start is not None] or [Run(path, [tool], None)]
+    for index, tool in enumerate(tools.blocks()):
+        path, fields = (*tools.path, index) if tools.listed else tools.path, members(tool)
+        lists = [run_at(fields, name, path) for name in fields]
+        runs += [run for run in lists if run.listed] or [lone_run(path, tool)]
     return runs

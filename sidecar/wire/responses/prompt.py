@@ -14,12 +14,11 @@ class ResponsesPrompt(OpenAIPrompt):
     stores_answers = True
 
     def split(self, fields: Fields) -> SplitPrompt:
-        items = run_at(("input",), fields.get("input"))
+        items = run_at(fields, "input")
         tools = runs_of(fields, "tools")
-        if len(items.blocks) > 1 and "tools" in (
-            first := members(items.blocks[0])
-        ):  # Codex's `additional_tools`
-            tools.append(run_at(("input", 0, "tools"), first["tools"]))
+        first = members(items.block(0)) if len(items.span) > 1 else {}
+        if "tools" in first:  # Codex's `additional_tools`
+            tools.append(run_at(first, "tools", ("input", 0)))
             items.take(1)
         return SplitPrompt(tools, runs_of(fields, "instructions") + take_instructions(items), items)
 
