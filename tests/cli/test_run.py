@@ -105,6 +105,18 @@ async def test_nested_runs_lead_to_the_outer_sidecars_key_past_a_proxy(run, prov
     assert [(request.path, request.key) for request in provider.requests] == [("/v1/messages", "outer")] * 2
 
 
+@pytest.mark.parametrize("path", ["", "/gateway/v1"])
+async def test_calls_reach_the_very_path_that_they_did_before(run, provider, path):
+    program = (
+        "import os, urllib.request as r;"
+        """r.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", b'{"model":"m","messages":[]}')"""
+    )
+
+    await run(sys.executable, "-c", program, env={"OPENAI_BASE_URL": provider.url + path})
+
+    assert [request.path for request in provider.requests] == [f"{path}/chat/completions"]
+
+
 async def test_a_stored_key_does_not_follow_the_users_base_url(run, provider, tmp_path):
     CredentialStore(tmp_path).write({"anthropic": Credential(key="stored")})
 

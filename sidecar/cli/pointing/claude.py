@@ -20,7 +20,7 @@ def point(plan: Plan) -> None:
         plan.leave(f"This project's Claude Code settings set {BASE_URL}")
     elif upstream := _base_url_in(user_file):
         if provider := plan.route(ANTHROPIC.provider, upstream, f"{BASE_URL} in {user_file}"):
-            plan.arguments += ["--settings", json.dumps({"env": {BASE_URL: f"{plan.url}/{provider}"}})]
+            plan.arguments += ["--settings", json.dumps({"env": {BASE_URL: plan.base_url(provider)}})]
     else:
         point_sdk(plan, ANTHROPIC, logged_in=is_logged_in(plan))
 

@@ -43,7 +43,7 @@ def _set(plan: Plan, key: str, value: str) -> None:
 def _set_address(plan: Plan, key: str, provider: str, upstream: str | None) -> bool:
     """Keep Codex's own provider: its saved sessions are listed by that name."""
     if routed := plan.route(provider, upstream, "Codex's base URL"):
-        _set(plan, key, f"{plan.url}/{routed}{OPENAI.path}")
+        _set(plan, key, plan.base_url(routed, OPENAI.path))
     return bool(routed)
 
 

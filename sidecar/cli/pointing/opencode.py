@@ -52,7 +52,7 @@ def _base_url(plan: Plan, sdk: Sdk, configs: list[dict[str, Any]]) -> str | None
     ]
     upstream = next(filter(None, addresses), None)
     provider = plan.route(sdk.provider, upstream, f"OpenCode's base URL for {sdk.provider}")
-    return provider and f"{plan.url}/{provider}{VERSIONS[sdk]}"
+    return provider and plan.base_url(provider, VERSIONS[sdk])
 
 
 def _with(data: dict[str, Any], path: list[str], value: str) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 from pydantic import TypeAdapter, ValidationError
@@ -67,6 +68,11 @@ class Plan:
         if self._upstreams.setdefault(provider, upstream) != upstream:
             return None  # the agent's own, other address came first
         return provider
+
+    def base_url(self, provider: str, version: str = "") -> str:
+        """A program whose base URL was a bare host sent no version, and must not begin to."""
+        was_bare = provider in self.endpoints and not urlsplit(self.endpoints[provider]).path.strip("/")
+        return f"{self.url}/{provider}{'' if was_bare else version}"
 
     def leave(self, reason: str) -> None:
         self.notes.append(f"{reason}. Those calls will not pass through the sidecar.")

@@ -35,7 +35,7 @@ def point_sdk(plan: Plan, sdk: Sdk, *, logged_in: bool = False) -> None:
         return
     for name in in_use or [usual]:
         if provider := plan.route(sdk.provider, plan.environ.get(name), name):
-            plan.variables[name] = f"{plan.url}/{provider}{sdk.path}"
+            plan.variables[name] = plan.base_url(provider, sdk.path)
             has_key = logged_in or plan.has(*sdk.key_variables) or _set_by_dotenv(plan, sdk.key_variables)
             if not has_key and plan.holds_key(provider):
                 plan.variables[sdk.key_variables[0]] = PLACEHOLDER
