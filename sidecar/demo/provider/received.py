@@ -57,7 +57,6 @@ class Received:
     headers: CIMultiDictProxy[str]
     body: bytes  # decompressed
     reported: Usage | None = None  # the usage that has been sent so far
-    hung_up: bool = False  # the caller left before the answer's end
 
     def __post_init__(self) -> None:
         known = (kind for ending, kind in ENDINGS.items() if self.path.endswith(ending))

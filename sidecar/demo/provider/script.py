@@ -86,7 +86,6 @@ class Reply(Step):
     thinking: str = ""
     signature: str = SIGNATURE
     usage: Usage | None = None  # None: from the provider's `usage_for`, else a token for four bytes
-    usage_fields: Mapping[str, Any] = field(default_factory=dict)  # added to the API's usage object
     events: int = 4  # how many pieces the text, the thinking and each call's arguments come in
     pace: float = 0  # between output events
     silence: float = 0  # between the preamble and the output

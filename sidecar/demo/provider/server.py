@@ -104,7 +104,6 @@ class FakeProvider:
             with suppress(Ended):
                 await self._play(playback, request, step)
         except (asyncio.CancelledError, ConnectionError):
-            request.hung_up = True
             self.hang_ups += 1
             raise asyncio.CancelledError from None
         finally:

@@ -111,5 +111,4 @@ def _usage(answer: Answer, usage: Usage) -> Json:
         "output_tokens": usage.output,
         "output_tokens_details": {"thinking_tokens": usage.reasoning},
         "service_tier": "standard",
-        **answer.reply.usage_fields,
     }

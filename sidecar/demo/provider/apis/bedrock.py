@@ -97,7 +97,7 @@ def _metadata(answer: Answer) -> Json:
         "outputTokens": usage.output,
         "totalTokens": usage.prompt + usage.output,
     }
-    return {"usage": {**counts, **answer.reply.usage_fields}, "metrics": {"latencyMs": 1}}
+    return {"usage": counts, "metrics": {"latencyMs": 1}}
 
 
 def _event(name: str, payload: Json, reports: Usage | None = None) -> Event:

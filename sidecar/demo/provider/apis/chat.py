@@ -75,5 +75,4 @@ def _usage(answer: Answer) -> Json:
         "total_tokens": usage.prompt + usage.output,
         "prompt_tokens_details": {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write},
         "completion_tokens_details": {"reasoning_tokens": usage.reasoning},
-        **answer.reply.usage_fields,
     }

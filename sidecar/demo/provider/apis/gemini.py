@@ -92,7 +92,7 @@ def _response(answer: Answer, parts: list[Json], usage: Usage, **ending: str) ->
     return {
         "candidates": [{"content": {"parts": parts, "role": "model"}, **ending, "index": 0}],
         # As in any protobuf JSON, a zero is left out.
-        "usageMetadata": {name: n for name, n in counts.items() if n} | dict(answer.reply.usage_fields),
+        "usageMetadata": {name: n for name, n in counts.items() if n},
         "modelVersion": answer.request.model,
         "responseId": answer.id(""),
     }

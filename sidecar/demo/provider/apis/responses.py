@@ -130,5 +130,4 @@ def _usage(answer: Answer) -> Json:
         "output_tokens": usage.output,
         "output_tokens_details": {"reasoning_tokens": usage.reasoning},
         "total_tokens": usage.prompt + usage.output,
-        **answer.reply.usage_fields,
     }
