@@ -55,6 +55,15 @@ def test_sse_fields_are_read_as_the_standard_says():
     assert list(sse.parse_events(body)) == [Event("", b"a\n b"), Event("", b"")]
 
 
+@given(
+    st.lists(
+        st.sampled_from([b"event: a", b"event: error", b"data: 1", b"data: ", b"data:2", b": c", b"", b""])
+    )
+)
+def test_sse_events_are_the_same_whatever_ends_their_lines(lines):
+    assert list(sse.parse_events(b"\n".join(lines))) == list(sse.parse_events(b"\r\n".join(lines)))
+
+
 def test_our_frames_are_read_by_botocore():
     buffer = EventStreamBuffer()
     buffer.add_data(eventstream.format_event(b"{}", "metadata") + eventstream.format_exception(b"1", "oops"))

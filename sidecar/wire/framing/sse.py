@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from itertools import chain
 
 from sidecar.wire.framing.base import Event, Splitter
 from sidecar.wire.values import is_torn
@@ -13,6 +14,7 @@ DONE = b"[DONE]"
 _BLANK_LINES = (b"\n\n", b"\n\r\n", b"\r\r")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _BLANK_CR_LINE = re.compile(rb"\r\r")
+_USUAL_EVENT = re.compile(rb"(?:event: ([\w.]++)\n)?data: (.*+)\n\n|((?s:.++))")  # or else all that is left
 _KEEPALIVE = re.compile(
     rb"""(?: [\r\n]++
            | :[^\r\n]*+
@@ -32,6 +34,14 @@ def format_event(data: bytes, name: str = "") -> bytes:
 
 def parse_events(block: bytes) -> Iterator[Event]:
     """Yield the events that have data. Comments and other fields are skipped."""
+    if b"\r" in block:
+        return _parse_lines(block)
+    found = _USUAL_EVENT.findall(block)
+    rest = _parse_lines(found.pop()[2]) if found and found[-1][2] else ()
+    return chain([Event(name.decode(), data, name == b"error") for name, data, _ in found], rest)
+
+
+def _parse_lines(block: bytes) -> Iterator[Event]:
     name = ""
     data: list[bytes] = []
     for line in (*block.removeprefix(BOM_UTF8).splitlines(), b""):
