@@ -12,6 +12,7 @@ import pytest
 
 from sidecar.core.usage import Usage
 
+ERROR_THAT_SDKS_SKIP = "openai-chat-052"  # so the sidecar adds one that they raise
 ERRORS_IN_STREAMS = {f"openai-chat-{number}" for number in ("052", "062", "065", "181")}
 
 

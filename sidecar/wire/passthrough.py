@@ -10,6 +10,7 @@ from sidecar.core.refusal import Refusal
 from sidecar.core.usage import Metering
 from sidecar.wire.failures import classify_reported
 from sidecar.wire.framing.base import Event, FramingError, Splitter
+from sidecar.wire.framing.sse import DONE
 from sidecar.wire.reader import AnswerReader
 from sidecar.wire.values import UNREADABLE, Json, decode, decode_object, is_torn
 from sidecar.wire.watcher import Watcher
@@ -34,6 +35,7 @@ class PassThroughReader(AnswerReader):
         streamed: bool,
     ) -> None:
         self.streamed = streamed
+        self.report: Json = {}  # the provider's own account of `failure`
         self._watcher = watcher
         self._splitter_for = splitter_for
         self._format_error = format_error
@@ -130,7 +132,7 @@ class PassThroughReader(AnswerReader):
         return sorted(found, reverse=True)
 
     def _passes(self, events: list[Event]) -> bool:
-        """After an error only errors pass, so that nothing can look like a normal finish."""
+        """After an error nothing passes that could look like a normal finish to the client's SDK."""
         watcher = self._watcher
         passes = not self.failure
         for event in events:
@@ -138,7 +140,10 @@ class PassThroughReader(AnswerReader):
             if watcher.error is not None or event.is_error:
                 report, watcher.error = watcher.error or decode_object(event.data), None
                 self.failure = self.failure or classify_reported(report, event.name)
+                self.report = self.report or report
                 self._client_knows = self._client_knows or watcher.sdk_raises_on(event)
+                passes = True
+            elif self._client_knows and event.data == DONE:
                 passes = True
             elif watcher.is_extra():
                 passes = False
@@ -174,7 +179,8 @@ class PassThroughReader(AnswerReader):
         if self._watcher.error is None:
             self.output_began = self.complete = True
         else:
-            self.failure = classify_reported(self._watcher.error)
+            self.report = self._watcher.error
+            self.failure = classify_reported(self.report)
         return body
 
     def _give_up(self, why: str) -> bytes:

@@ -11,7 +11,7 @@ from sidecar.core.usage import Usage
 from sidecar.demo.provider.script import Raw
 from sidecar.wire.endpoints import endpoint_for
 from sidecar.wire.values import decode_object
-from tests.recordings import ERRORS_IN_STREAMS, in_pieces, recordings
+from tests.recordings import ERROR_THAT_SDKS_SKIP, ERRORS_IN_STREAMS, in_pieces, recordings
 
 USAGE_OPTION = b',"stream_options":{"include_usage":true}'
 
@@ -71,7 +71,7 @@ def check_answer(recording, answer, asked_for_usage):
     if asked_for_usage:
         events = expected.split(b"\n\n")
         expected = b"\n\n".join(event for event in events if not is_usage_only(event))
-    if recording.id not in ERRORS_IN_STREAMS:
+    if recording.id != ERROR_THAT_SDKS_SKIP:
         assert answer == expected, recording.id
         return
     assert answer.startswith(expected.removesuffix(b"data: [DONE]\n\n")), recording.id

@@ -4,7 +4,7 @@ from sidecar.core.api import Operation
 from sidecar.core.failure import FailureKind
 from sidecar.wire.failures import classify
 from sidecar.wire.prepare import prepare
-from tests.recordings import ERRORS_IN_STREAMS, in_pieces, recordings
+from tests.recordings import ERROR_THAT_SDKS_SKIP, ERRORS_IN_STREAMS, in_pieces, recordings
 from tests.wire.support import RESPONSES, read, request_to, target_at
 
 NOT_THE_CLIENTS_FAULT = {
@@ -45,7 +45,7 @@ def test_every_answer_gives_its_bytes_usage_and_cost_wherever_it_is_cut():
     for recording in answered():
         outbound = outbound_of(recording)
         expected = recording.answer
-        if recording.id in ERRORS_IN_STREAMS:
+        if recording.id == ERROR_THAT_SDKS_SKIP:
             expected = expected.removesuffix(b"data: [DONE]\n\n")
         for pieces in ([recording.answer], *(in_pieces(recording.answer, random) for _ in range(3))):
             reader = outbound.reader(recording.headers.get("content-type", ""))

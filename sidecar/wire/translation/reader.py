@@ -4,9 +4,8 @@ from sidecar.core.api import Api
 from sidecar.core.failure import Failure, FailureKind
 from sidecar.core.refusal import Reason, Refusal
 from sidecar.core.usage import Metering
+from sidecar.wire.complaint import read_complaint
 from sidecar.wire.errors import error_body
-from sidecar.wire.failures import error_message
-from sidecar.wire.framing.base import Event
 from sidecar.wire.passthrough import MAX_ANSWER_BYTES
 from sidecar.wire.reader import AnswerReader
 from sidecar.wire.readers import reader_for
@@ -33,7 +32,6 @@ class TranslatingReader(AnswerReader):
         self._answer = Answer(expectation, self._listener)
         self._decoder = codec.answer_decoder(target_api)(self._answer)
         self._size = 0
-        self._complaint = ""  # the provider's own words, which are for the client alone
         self.streamed = expectation.stream
         self.content_type = self._encoder.stream_type if expectation.stream else JSON_TYPE
 
@@ -53,9 +51,7 @@ class TranslatingReader(AnswerReader):
         rest = inner.finish()
         if inner.streamed:
             self._read_events(rest)
-        elif inner.failure:
-            self._complaint = error_message(rest)
-        else:
+        elif not inner.failure:
             self._read_whole(rest)
         metering = inner.metering()
         if is_botched(metering.finish_reason):
@@ -84,18 +80,16 @@ class TranslatingReader(AnswerReader):
         """After a failure the block ends with the error, and may begin with good events."""
         if self.failure:
             return
-        last: Event | None = None
-        for last in self._inner.events(block):
-            event = None if last.is_error else decode(last.data)
-            if type(event) is dict:
+        for event in self._inner.events(block):
+            if event.is_error:
+                continue
+            if type(fields := decode(event.data)) is dict:
                 if not self._answer.id:
-                    self._answer.start(self._inner.metering())
-                self._decoder.read_event(last.name, event)
-            elif last.data.startswith(b"{") and not last.is_error:
+                    self._start()
+                self._decoder.read_event(event.name, fields)
+            elif event.data.startswith(b"{"):
                 self.failure = _UNREADABLE
                 break
-        if last and self._inner.failure and self._inner.failure.kind is not FailureKind.BROKEN:
-            self._complaint = self._complaint or (error_message(last.data) if last.data[:1] == b"{" else "")
         if self._size > MAX_ANSWER_BYTES:  # all of an answer is kept until it ends
             self.failure = _UNREADABLE
 
@@ -121,4 +115,6 @@ class TranslatingReader(AnswerReader):
         return data
 
     def _explained(self, message: str) -> str:
-        return f"{message} ({self._complaint})" if self._complaint else message
+        """The provider's own words are for the client alone, so no `Failure` holds them."""
+        complaint = read_complaint(self._inner.report).message
+        return f"{message} ({complaint})" if complaint else message
