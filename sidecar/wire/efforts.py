@@ -1,8 +1,7 @@
 """Reasoning efforts in the vendors' own terms."""
 
-import re
-
 from sidecar.catalog.target import Target
+from sidecar.wire.families import is_openai_model
 
 BUDGETS = {
     "none": 0,
@@ -13,16 +12,11 @@ BUDGETS = {
     "xhigh": 24_576,
     "max": 32_000,
 }
-
-_ADAPTIVE = re.compile(r"claude-[a-z]+-(?:4[-.][6-9]|[5-9])(?!\d)")
-
-
-def vendor_effort(target: Target) -> str | None:
-    """Return the configured effort, if there is one."""
-    effort = target.overrides.reasoning_effort
-    return effort and (target.capabilities.effort_values.get(effort) or effort)
+MIN_CLAUDE_BUDGET = 1_024
 
 
-def thinks_adaptively(target: Target) -> bool:
-    """Tell whether a Claude takes an effort instead of a budget. The catalog has no such flag on Bedrock."""
-    return bool(target.capabilities.compat.get("forceAdaptiveThinking") or _ADAPTIVE.search(target.model))
+def effort_word(effort: str, target: Target) -> str | None:
+    """Return None where the vendor has no word for not reasoning: such a model reasons only if asked to."""
+    capabilities = target.capabilities
+    is_unsaid = effort == "none" and capabilities.known and not is_openai_model(target)
+    return capabilities.effort_values.get(effort) or (None if is_unsaid else effort)

@@ -16,3 +16,4 @@ class Outbound(Struct, kw_only=True):
     asks_usage: bool = False  # the sidecar added the option that makes a stream report its usage
     dropped: tuple[str, ...] = ()
     local_answer: bytes | None = None  # JSON that stands in for the provider: an estimated token count
+    spare_answer: bytes | None = None  # the same, for use only if the provider turns the request down

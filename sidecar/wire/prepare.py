@@ -1,13 +1,15 @@
 """Making a client's request ready for one target."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from types import MappingProxyType
 
 from sidecar.catalog.target import NO_OVERRIDES, Cloud, Overrides, Route, Target
 from sidecar.core.api import Api, Operation
 from sidecar.core.refusal import Reason, Refusal
 from sidecar.wire.addressing import keeps_path, url_of
+from sidecar.wire.anthropic.requests import version_takes_sampling
 from sidecar.wire.bedrock.invoke import InvokeWatcher
 from sidecar.wire.chat import requests as chat
 from sidecar.wire.chat.events import ChatWatcher
@@ -21,9 +23,21 @@ from sidecar.wire.readers import reader_for
 from sidecar.wire.request import Endpoint, Request, Variant
 from sidecar.wire.translation.handover import hand_over, is_guest, sealing
 
+_NO_HEADERS: Mapping[str, str] = MappingProxyType({})
 
-def prepare(request: Request, target: Target, *, ask_usage: bool = True, route: Route = ()) -> Outbound:
-    """`ask_usage` is False once the target has refused that option. Raises `Refusal`."""
+
+def prepare(
+    request: Request,
+    target: Target,
+    *,
+    ask_usage: bool = True,
+    route: Route = (),
+    headers: Mapping[str, str] = _NO_HEADERS,
+) -> Outbound:
+    """`ask_usage` is False once the target has refused that option; `headers` are the client's.
+
+    Raises `Refusal`.
+    """
     endpoint = request.endpoint
     if target.api is not endpoint.api and endpoint.operation is not Operation.OTHER:
         return _translated(request, target)
@@ -31,6 +45,14 @@ def prepare(request: Request, target: Target, *, ask_usage: bool = True, route: 
         request = hand_over(request, target, route)
     as_sent = keeps_path(endpoint, target)
     changes = {} if as_sent else _routing_changes(request, target)
+    dropped: tuple[str, ...] = ()
+    if (
+        "temperature" in changes
+        and target.api is Api.ANTHROPIC
+        and not version_takes_sampling(target, headers)
+    ):
+        del changes["temperature"]
+        dropped = ("temperature",)
     asks_usage = False
     if ask_usage and endpoint.api is Api.OPENAI_CHAT and endpoint.operation is Operation.GENERATE:
         option = chat.usage_option(request, target) if request.fields else {}
@@ -43,6 +65,7 @@ def prepare(request: Request, target: Target, *, ask_usage: bool = True, route: 
         reader=(lambda kind: sealing(reader(kind), target)) if is_guest(route, target) else reader,
         headers=() if as_sent else DIALECTS[target.api].headers(target),
         asks_usage=asks_usage,
+        dropped=dropped,
     )
 
 

@@ -15,15 +15,23 @@ class Decoder(AnswerDecoder):
         self._signature = ""
 
     def read_event(self, name: str, event: Json) -> None:
-        match event.get("type") or name:
-            case "content_block_delta":
-                self._read_delta(obj(event.get("delta")), event)
+        delta = obj(event.get("delta"))
+        match delta.get("type") or event.get("type") or name:
+            case "text_delta":
+                self.answer.add_text(text(delta.get("text")))
+            case "input_json_delta":
+                self.answer.add_arguments(count(event.get("index")), text(delta.get("partial_json")))
+            case "thinking_delta" if self._thinking is not None:
+                self._thinking.append(text(delta.get("thinking")))
+                self.answer.add_thinking(self._thinking[-1])
+            case "signature_delta":
+                self._signature += text(delta.get("signature"))
             case "content_block_start":
                 self._start(count(event.get("index")), obj(event.get("content_block")))
             case "content_block_stop":
                 self.finish()
             case "message_delta":
-                self.answer.stop_sequence = text(obj(event.get("delta")).get("stop_sequence")) or None
+                self.answer.stop_sequence = text(delta.get("stop_sequence")) or None
 
     def read_whole(self, body: Json) -> None:
         for index, block in enumerate(objects(body.get("content"))):
@@ -52,15 +60,3 @@ class Decoder(AnswerDecoder):
                 self.answer.start_call(index, text(block.get("id")), text(block.get("name")))
                 if arguments := obj(block.get("input")):
                     self.answer.add_arguments(index, dump(arguments).decode())
-
-    def _read_delta(self, delta: Json, event: Json) -> None:
-        match delta.get("type"):
-            case "text_delta":
-                self.answer.add_text(text(delta.get("text")))
-            case "input_json_delta":
-                self.answer.add_arguments(count(event.get("index")), text(delta.get("partial_json")))
-            case "thinking_delta" if self._thinking is not None:
-                self._thinking.append(text(delta.get("thinking")))
-                self.answer.add_thinking(self._thinking[-1])
-            case "signature_delta":
-                self._signature += text(delta.get("signature"))

@@ -52,6 +52,8 @@ class Block(Struct, gc=False):
     source: Source | str | None = None
     title: str | None = None
     tool_name: str = ""
+    context: str | None = None
+    citations: Any = None
 
 
 class Message(Struct):
@@ -194,6 +196,10 @@ def _read_message(message: Message, where: str, prompt: Prompt) -> None:
         elif block.type.endswith(_HOSTED_STEPS):
             prompt.dropped.add(f"messages.{block.type[:48]}")
         else:
+            if block.context:
+                parts.append(Text(block.context))
+            if block.citations:
+                prompt.dropped.add("citations")
             parts.append(_part(block, message.role, f"{where}[{index}]"))
     prompt.add(message.role, parts)
 
@@ -262,9 +268,10 @@ def _attachment(block: Block, source: Source, where: str) -> Text | Media:
         case "text":
             return decoding.document(source.data, block.title)
         case "content":
-            return decoding.document(
-                joined_text(_contents(source.content, f"{where}.source.content")), block.title
-            )
+            parts = _contents(source.content, f"{where}.source.content")
+            if image := next((part for part in parts if isinstance(part, Media)), None):
+                raise decoding.untranslatable(image.where, "it has no document that holds images")
+            return decoding.document(joined_text(parts), block.title)
         case "file":
             raise decoding.server_state(f"{where}.source.file_id")
     raise decoding.unknown_kind(f"{where}.source", source.type)

@@ -3,7 +3,7 @@
 from sidecar.catalog.target import Target
 from sidecar.wire.translation import claude
 from sidecar.wire.translation.decoding import unknown_kind
-from sidecar.wire.translation.fitting import keep_cache_marks
+from sidecar.wire.translation.fitting import keep_cache_marks, narrow_cache_marks
 from sidecar.wire.translation.history import alternating_turns
 from sidecar.wire.translation.openai_style import ask_for_json
 from sidecar.wire.translation.prompt import (
@@ -61,14 +61,8 @@ def cache_control(mark: CacheMark | None) -> Json:
 
 
 def _place_cache_marks(prompt: Prompt, target: Target) -> None:
-    compat = target.capabilities.compat
-    if not compat.get("supportsCacheControlOnTools", True):
-        for tool in prompt.tools:
-            tool.cache = None
-    if not compat.get("supportsLongCacheRetention", True):
-        for part in prompt.cacheables():
-            part.cache = part.cache and CacheMark()
-    if not keep_cache_marks(prompt) and claude.counts_on_caching(prompt) and "claude" in target.model:
+    narrow_cache_marks(prompt, target.capabilities.compat)
+    if not keep_cache_marks(prompt) and claude.counts_on_caching(prompt, target):
         if target.channel.provider == "anthropic":
             prompt.cache = CacheMark()
         else:
@@ -81,20 +75,21 @@ def _tool_fields(prompt: Prompt, target: Target) -> Json:
     choice = prompt.tool_choice
     kind = "tool" if choice.name else "any" if choice.mode == "required" else choice.mode
     serial = not prompt.parallel_calls and kind != "none"
-    strict = target.capabilities.compat.get("supportsStrictTools", False)
-    strict = strict and sum(tool.strict for tool in prompt.tools) <= _MAX_STRICT_TOOLS
+    enforces = target.capabilities.compat.get("supportsStrictTools", not target.capabilities.known)
+    are_few = sum(tool.strict for tool in prompt.tools) <= _MAX_STRICT_TOOLS
+    prompt.relax_tools(lambda tool: enforces and are_few)
     return {
-        "tools": [_tool(tool, strict and tool.strict) for tool in prompt.tools],
+        "tools": [_tool(tool) for tool in prompt.tools],
         "tool_choice": present(type=kind, name=choice.name, disable_parallel_tool_use=serial or None),
     }
 
 
-def _tool(tool: Tool, strict: bool) -> Json:
+def _tool(tool: Tool) -> Json:
     return present(
         name=tool.name,
         description=tool.description or None,
-        input_schema=claude_strict(tool.schema) if strict else tool.schema,
-        strict=strict or None,
+        input_schema=claude_strict(tool.schema) if tool.strict else tool.schema,
+        strict=tool.strict or None,
         **cache_control(tool.cache),
     )
 
@@ -102,7 +97,7 @@ def _tool(tool: Tool, strict: bool) -> Json:
 def _message(turn: Message) -> Json:
     content: list[Json] = []
     for part in turn.parts:
-        if isinstance(part, Seal):
+        if type(part) is Seal:
             content += part.blocks
         else:
             content.append(_block(part))
@@ -111,14 +106,14 @@ def _message(turn: Message) -> Json:
 
 def _block(part: Text | Media | Call | Result) -> Json:
     block: Json
-    if isinstance(part, Text):
+    if type(part) is Text:
         block = {"type": "text", "text": part.text}
-    elif isinstance(part, Call):
+    elif type(part) is Call:
         block = {"type": "tool_use", "id": part.id, "name": part.name, "input": part.arguments}
-    elif isinstance(part, Result):
+    elif type(part) is Result:
         block = {"type": "tool_result", "tool_use_id": part.call_id}
-        if part.verbatim:
-            block["content"] = [{"type": "text", "text": part.verbatim}]
+        if part.verbatim or (len(part.parts) == 1 and not part.media):
+            block["content"] = part.text
         elif part.parts:
             block["content"] = [_block(inner) for inner in part.parts]
         if part.is_error:

@@ -1,19 +1,31 @@
 """The little that is read or changed in a request for a message."""
 
+from collections.abc import Mapping
+
 from sidecar.catalog.target import Target
-from sidecar.wire.efforts import BUDGETS, thinks_adaptively, vendor_effort
+from sidecar.wire.efforts import BUDGETS, MIN_CLAUDE_BUDGET, effort_word
+from sidecar.wire.families import (
+    thinks_adaptively,
+)
 from sidecar.wire.members import Changes, Fields, lookup, nested, settings
 from sidecar.wire.references import find_reference, first_key, first_set
 from sidecar.wire.values import count, obj
 
-_LEAST_BUDGET = 1024
 _FAST = "fast"  # a tier to us, a `speed` to Anthropic
-_HEADERS = (("anthropic-version", "2023-06-01"),)
+_VERSION = "anthropic-version"
+_HEADERS = ((_VERSION, "2023-06-01"),)
+_FIRST_VERSION_WITHOUT_SAMPLING = "2026-10-21"
 
 
 def headers(target: Target) -> tuple[tuple[str, str], ...]:
     fast = target.overrides.service_tier == _FAST
     return (*_HEADERS, ("anthropic-beta", "fast-mode-2026-02-01")) if fast else _HEADERS
+
+
+def version_takes_sampling(target: Target, client_headers: Mapping[str, str]) -> bool:
+    """The channel's own version, if it has one, replaces the client's."""
+    configured = (value for name, value in target.channel.headers if name.lower() == _VERSION)
+    return next(configured, client_headers.get(_VERSION, "")) < _FIRST_VERSION_WITHOUT_SAMPLING
 
 
 def overrides(target: Target, fields: Fields) -> Changes:
@@ -32,7 +44,7 @@ def thinking(target: Target, fields: Fields, limit: int) -> Changes:
     if effort and effort != "none" and thinks_adaptively(target):
         already = lookup(fields, ("thinking", "type")) == "adaptive"
         changes = settings(thinking=None if already else {"type": "adaptive"})
-        return changes | nested(fields, "output_config", effort=vendor_effort(target))
+        return changes | nested(fields, "output_config", effort=effort_word(effort, target))
     if effort:
         budget = BUDGETS[effort]
     else:
@@ -40,7 +52,7 @@ def thinking(target: Target, fields: Fields, limit: int) -> Changes:
         if not target.overrides.max_output_tokens or budget < limit:
             return {}
     budget = min(budget, limit * 7 // 8)
-    if budget < _LEAST_BUDGET:
+    if budget < MIN_CLAUDE_BUDGET:
         return settings(thinking={"type": "disabled"})
     return settings(thinking={"type": "enabled", "budget_tokens": budget})
 

@@ -1,10 +1,15 @@
 """The canonical form, written as a Converse request."""
 
 import mimetypes
+import re
 from collections.abc import Iterable, Iterator
 from itertools import count
 
 from sidecar.catalog.target import Target
+from sidecar.wire.efforts import effort_word
+from sidecar.wire.families import (
+    is_claude,
+)
 from sidecar.wire.translation import claude
 from sidecar.wire.translation.decoding import unknown_kind, untranslatable
 from sidecar.wire.translation.fitting import drop_cache_marks, keep_cache_marks
@@ -25,54 +30,64 @@ from sidecar.wire.translation.prompt import (
     Text,
     present,
 )
-from sidecar.wire.translation.reasoning import vendor_word
 from sidecar.wire.translation.schemas import claude_strict
 from sidecar.wire.translation.seals import Seal
 from sidecar.wire.values import Json
 
 _IMAGE_FORMATS = frozenset({"png", "jpeg", "gif", "webp"})
 _DOCUMENT_FORMATS = frozenset({"pdf", "doc", "docx", "xls", "xlsx"})
+_MAKERS_PREFIX = re.compile(r"[a-z]\.[a-z]")
+
+
+def _is_other_makers(target: Target) -> bool:
+    """An id that names no maker, such as the ARN of a profile, may well be Claude's."""
+    return not is_claude(target) and _MAKERS_PREFIX.search(target.model) is not None
+
+
+def _takes_options(target: Target) -> bool:
+    """Most makers' models reject stop sequences, and a result's status."""
+    return not _is_other_makers(target) or "amazon.nova" in target.model
 
 
 def max_stop_sequences(target: Target) -> int:
-    """Of the other models, many take none."""
-    return 4 if "claude" in target.model else 0
+    return 4 if _takes_options(target) else 0
 
 
 def encode_request(prompt: Prompt, target: Target) -> Json:
-    is_claude = "claude" in target.model
     ask_for_json(prompt)
     turns = alternating_turns(prompt.messages)
-    if not prompt.tools or prompt.tool_choice.mode == "none":
-        prompt.tools = []  # Converse has no way to forbid calls, and takes no past ones without tools
+    if prompt.tool_choice.mode == "none":  # Converse has no way to forbid calls
+        prompt.tools = []
+        prompt.dropped.add("tools")
+    if not prompt.tools:  # and takes no past ones without tools
         turns = without_tool_use(turns)
     prompt.messages = turns
     claude.trim_prefill(turns)
-    _place_cache_marks(prompt, is_claude)
-    inference, extra = _claude_settings(prompt, turns, target) if is_claude else _settings(prompt, target)
-    writer = _Writer(target.capabilities.compat.get("supportsReasoningReplay", True))
+    _place_cache_marks(prompt, target)
+    inference, extra = (_claude_settings if is_claude(target) else _settings)(prompt, target)
+    writer = _Writer(target)
     return present(
         inferenceConfig=present(**inference, stopSequences=prompt.stop or None) or None,
         additionalModelRequestFields=extra or None,
         outputConfig=_output_config(prompt),
-        toolConfig=_tool_config(prompt) if prompt.tools else None,
+        toolConfig=_tool_config(prompt, target) if prompt.tools else None,
         system=list(writer.blocks(prompt.system)) or None,
         messages=[writer.message(turn) for turn in turns],
     )
 
 
-def _place_cache_marks(prompt: Prompt, is_claude: bool) -> None:
-    if not is_claude:  # most other models reject them
+def _place_cache_marks(prompt: Prompt, target: Target) -> None:
+    if _is_other_makers(target):  # few take them, and those not everywhere
         drop_cache_marks(prompt)
-    elif not keep_cache_marks(prompt) and claude.counts_on_caching(prompt):
+    elif not keep_cache_marks(prompt) and claude.counts_on_caching(prompt, target):
         claude.mark_preamble(prompt)
     elif prompt.cache and not isinstance(last := prompt.messages[-1].parts[-1], Seal):
         last.cache = prompt.cache
 
 
-def _claude_settings(prompt: Prompt, turns: list[Message], target: Target) -> tuple[Json, Json]:
+def _claude_settings(prompt: Prompt, target: Target) -> tuple[Json, Json]:
     """Return `inferenceConfig`, and the fields that only the model knows."""
-    extra = claude.thinking_fields(prompt, turns, target)
+    extra = claude.thinking_fields(prompt, prompt.messages, target)
     sampling = claude.sampling_fields(prompt, target, extra)
     inference = {
         "maxTokens": claude.output_limit(prompt, target),
@@ -91,7 +106,7 @@ def _settings(prompt: Prompt, target: Target) -> tuple[Json, Json]:
         inference["temperature"] = min(prompt.sampling["temperature"], 1)
     if not (reasoning := prompt.reasoning) or not reasoning.is_on:
         return inference, {}
-    effort = vendor_word(reasoning, target.capabilities)
+    effort = effort_word(reasoning.effort, target)
     if "gpt-oss" in target.model:
         return inference, {"reasoning_effort": "low" if effort == "minimal" else effort}
     if "gpt-" in target.model:
@@ -109,17 +124,20 @@ def _output_config(prompt: Prompt) -> Json | None:
     return {"textFormat": {"type": "json_schema", "structure": {"jsonSchema": schema}}}
 
 
-def _tool_config(prompt: Prompt) -> Json:
+def _tool_config(prompt: Prompt, target: Target) -> Json:
     if not prompt.parallel_calls:
         prompt.dropped.add("parallel_tool_calls")
+    prompt.relax_tools(lambda tool: target.capabilities.compat.get("supportsStrictMode"))
     tools: list[Json] = []
     for tool in prompt.tools:
+        schema = claude_strict(tool.schema) if tool.strict else tool.schema
         spec = present(
-            name=tool.name, description=tool.description or None, inputSchema={"json": tool.schema}
+            name=tool.name,
+            description=tool.description or None,
+            inputSchema={"json": schema},
+            strict=tool.strict or None,
         )
         tools += [{"toolSpec": spec}, *_cache_point(tool.cache)]
-        if tool.strict:
-            prompt.dropped.add("tools.strict")
     choice = prompt.tool_choice
     forced = {"tool": {"name": choice.name}} if choice.name else {"any": {}}
     return present(tools=tools, toolChoice=forced if choice.mode == "required" else None)
@@ -132,8 +150,9 @@ def _cache_point(mark: CacheMark | None) -> list[Json]:
 
 
 class _Writer:
-    def __init__(self, replays_thinking: bool) -> None:
-        self._replays_thinking = replays_thinking
+    def __init__(self, target: Target) -> None:
+        self._replays_thinking = target.capabilities.compat.get("supportsReasoningReplay", True)
+        self._takes_status = _takes_options(target)
         self._documents = count(1)  # their names must differ, and few characters are allowed in them
 
     def message(self, turn: Message) -> Json:
@@ -145,20 +164,20 @@ class _Writer:
 
     def blocks(self, parts: Iterable[Part]) -> Iterator[Json]:
         for part in parts:
-            if not isinstance(part, Seal):
+            if type(part) is not Seal:
                 yield self._block(part)
                 yield from _cache_point(part.cache)
             elif self._replays_thinking:
                 yield from part.blocks
 
     def _block(self, part: Text | Media | Call | Result) -> Json:
-        if isinstance(part, Text):
+        if type(part) is Text:
             return {"text": part.text}
-        if isinstance(part, Call):
+        if type(part) is Call:
             return {"toolUse": {"toolUseId": part.id, "name": part.name, "input": part.arguments}}
-        if isinstance(part, Result):
+        if type(part) is Result:
             content = [self._block(inner) for inner in part.parts] or [{"text": part.verbatim or NO_CONTENT}]
-            status = "error" if part.is_error else None
+            status = "error" if part.is_error and self._takes_status else None
             return {"toolResult": present(toolUseId=part.call_id, content=content, status=status)}
         return self._attachment(part)
 

@@ -6,6 +6,7 @@ from urllib.parse import quote, unquote
 from sidecar.catalog.target import Target
 from sidecar.core.api import Api, Operation
 from sidecar.wire.anthropic.requests import thinking
+from sidecar.wire.families import is_claude
 from sidecar.wire.members import Changes, Fields, lookup, nested, split
 from sidecar.wire.references import find_reference, first_key, first_set
 from sidecar.wire.request import Endpoint, Variant
@@ -48,7 +49,7 @@ def overrides(target: Target, fields: Fields) -> Changes:
     changes = nested(
         fields, "inferenceConfig", temperature=wanted.temperature, maxTokens=wanted.max_output_tokens
     )
-    if "claude" in target.model:
+    if is_claude(target):
         limit = wanted.max_output_tokens or count(lookup(fields, ("inferenceConfig", "maxTokens")))
         own = split(bytes(fields.get(_MODEL_FIELDS, b"")))
         for_claude = thinking(target, own, limit or target.capabilities.max_output_tokens)

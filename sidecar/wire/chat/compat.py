@@ -3,17 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sidecar.catalog.target import Target
-from sidecar.wire.translation.identifiers import is_mistral
-from sidecar.wire.translation.openai_style import is_openai_model
-from sidecar.wire.translation.prompt import Reasoning
-from sidecar.wire.translation.reasoning import budget_of, vendor_word
+from sidecar.catalog.target import Cloud, Target
+from sidecar.wire.efforts import effort_word
+from sidecar.wire.families import (
+    is_mistral,
+    is_openai_model,
+)
 from sidecar.wire.values import Json
 
 Flags = Mapping[str, Any]
 
 _USUAL: Flags = {"maxTokensField": "max_tokens", "supportsReasoningEffort": True}
 _OPENAI: Flags = {"maxTokensField": "max_completion_tokens", "supportsMidConvoSystemMessages": True}
+_AZURE: Flags = {"maxTokensField": "max_completion_tokens"}  # for a deployment with a name of its own
 _MISTRAL: Flags = {"requiresAssistantAfterToolResult": True}
 
 # What the catalog leaves unsaid because it holds for all of a provider's models.
@@ -44,24 +46,21 @@ def flags_of(target: Target) -> Flags:
     return {
         **_USUAL,
         **(_OPENAI if is_openai_model(target) else {}),
+        **(_AZURE if target.channel.cloud is Cloud.AZURE and not target.capabilities.known else {}),
         **(_MISTRAL if is_mistral(target) else {}),
         **_BY_PROVIDER.get(target.channel.provider, {}),
         **target.capabilities.compat,
     }
 
 
-def reasoning_fields(reasoning: Reasoning, target: Target, flags: Flags) -> Json:
-    effort = vendor_word(reasoning, target.capabilities)
+def reasoning_fields(effort: str, budget: int, target: Target) -> Json:
+    flags, word = flags_of(target), effort_word(effort, target)
     style = flags.get("thinkingFormat", "openai")
-    if style == "openrouter":
-        return {"reasoning": {"effort": effort}}
+    if style == "openrouter" or (style == "ant-ling" and word):
+        return {"reasoning": {"effort": word or effort}}
     on, off = _SWITCHES.get(style, ({}, {}))
-    if not reasoning.is_on:
-        named = flags["supportsReasoningEffort"] and target.capabilities.effort_values.get("none")
-        return off or ({"reasoning_effort": named} if named else {})
-    fields = dict(on)
-    if flags["supportsReasoningEffort"]:
-        fields["reasoning_effort"] = effort
-    if (budget_field := flags.get("thinkingTokenBudgetField")) and "reasoning_effort" not in fields:
-        fields[budget_field] = budget_of(reasoning)
-    return fields
+    named: Json = {"reasoning_effort": word} if word and flags["supportsReasoningEffort"] else {}
+    if effort == "none":
+        return off or named
+    budget_field = flags.get("thinkingTokenBudgetField")
+    return on | (named or ({budget_field: budget} if budget_field else {}))

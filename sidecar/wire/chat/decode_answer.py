@@ -17,9 +17,7 @@ class Decoder(AnswerDecoder):
         super().__init__(answer)
         self._reasoning: list[str] = []  # of `reasoning_content`, which its vendors want back
         self._details: list[Json] = []
-        self._slots: dict[
-            int, tuple[int, str]
-        ] = {}  # for each index, its latest call: a serial number and the id
+        self._slots: dict[int, tuple[int, str]] = {}  # each index's latest call: its number and id
         self._calls = 0
 
     def read_event(self, name: str, event: Json) -> None:
@@ -40,11 +38,13 @@ class Decoder(AnswerDecoder):
         content = delta.get("content")
         if len(delta) > 1 or content is None:
             self._read_reasoning(delta)
-        if said := text(content) or text(delta.get("refusal")):
+        if said := text(content):
             self.finish()
             self.answer.add_text(said)
         elif content:
             self._read_parts(objects(content))
+        else:
+            self.answer.add_refusal(text(delta.get("refusal")))
         if "tool_calls" in delta or "function_call" in delta:
             for call in objects(delta.get("tool_calls")) or [{"function": delta.get("function_call")}]:
                 self._read_call(call, whole=whole)
@@ -55,11 +55,8 @@ class Decoder(AnswerDecoder):
         self.answer.add_thinking(thought or text(delta.get("reasoning")) or text(delta.get("reasoning_text")))
         for detail in objects(delta.get("reasoning_details")):
             last = self._details[-1] if self._details else {}
-            if (
-                "data" in detail
-                or any(last.get(key) != detail.get(key) for key in ("type", "index"))
-                or not last
-            ):
+            continues = last and all(last.get(key) == detail.get(key) for key in ("type", "index"))
+            if "data" in detail or not continues:
                 self._details.append(detail)
                 continue
             grown = {key: text(last.get(key)) + text(detail.get(key)) for key in _GROWING if key in last}

@@ -10,6 +10,7 @@ from sidecar.wire.translation import decoding, reasoning
 from sidecar.wire.translation.decoding import Setting, TokenLimit
 from sidecar.wire.translation.openai_style import ChoiceMode, Function, OutputSchema, read_output
 from sidecar.wire.translation.prompt import (
+    SAMPLING,
     CacheMark,
     Call,
     Media,
@@ -62,6 +63,7 @@ class ToolCall(Struct, gc=False):
 
 class Message(Struct, tag_field="role", gc=False):
     content: str | list[Content] | None = None
+    name: str | None = None
     cache_control: CacheMark | None = None
 
 
@@ -177,7 +179,6 @@ class Body(Struct):
 
 _DECODER = msgspec.json.Decoder(Body)
 _CONTENT: msgspec.json.Decoder[str | list[Content] | None] = msgspec.json.Decoder(str | list[Content] | None)
-_SAMPLING = ("temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
 
 
 def decode_request(request: Request) -> Prompt:
@@ -194,7 +195,7 @@ def decode_request(request: Request) -> Prompt:
         reasoning=_reasoning(body),
         max_tokens=body.max_completion_tokens or body.max_tokens,
         stop=[body.stop] if isinstance(body.stop, str) else body.stop or [],
-        sampling=present(**{name: getattr(body, name) for name in _SAMPLING}),
+        sampling=present(**{name: getattr(body, name) for name in SAMPLING}),
         verbosity=body.verbosity,
         cache=body.cache_control,
         cache_key=body.prompt_cache_key,
@@ -254,10 +255,12 @@ def _read_message(message: Message | Reply, where: str, prompt: Prompt) -> None:
         result.name, result.cache = message.name or "", result.cache or message.cache_control
         prompt.add("user", (result,))
         return
+    if message.name:
+        prompt.dropped.add("messages.name")
     parts = _contents(message.content, where)
     if message.cache_control and parts:
         parts[-1].cache = message.cache_control
-    if isinstance(message, Assistant):
+    if type(message) is Assistant:
         prompt.add("assistant", _output(message, parts, where))
     else:
         prompt.add("user" if isinstance(message, User) else "system", parts)
@@ -305,8 +308,9 @@ def _output(message: Assistant, said: list[Text | Media], where: str) -> list[Pa
     if details := message.reasoning_details:
         parts = [open_envelope(detail.get("data")) or UNSIGNED for detail in details]
     parts += [Text(message.refusal)] if message.refusal else said
-    legacy = [ToolCall(function=message.function_call)] if message.function_call else []
-    for index, call in enumerate(message.tool_calls or legacy):
+    if message.function_call and not message.tool_calls:
+        message.tool_calls = [ToolCall(function=message.function_call)]
+    for call in message.tool_calls or ():
         call_id = call.id or ""
         if MARK in call_id:
             parts.append(open_envelope(call_id) or UNSIGNED)
@@ -316,6 +320,6 @@ def _output(message: Assistant, said: list[Text | Media], where: str) -> list[Pa
         elif call.custom:
             name, arguments = call.custom.name, decoding.freeform_arguments(call.custom.input)
         else:
-            raise decoding.malformed(f"{where}.tool_calls[{index}]", "needs `function`")
+            raise decoding.malformed(f"{where}.tool_calls", "holds a call with no `function`")
         parts.append(Call(call_id, name, arguments))
     return parts

@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from sidecar.catalog.target import Target
 from sidecar.wire.anthropic.encode_request import cache_control
 from sidecar.wire.chat.compat import Flags, flags_of, reasoning_fields
+from sidecar.wire.families import (
+    is_openai_model,
+)
 from sidecar.wire.translation import openai_style
 from sidecar.wire.translation.decoding import untranslatable
-from sidecar.wire.translation.fitting import drop_cache_marks, keep_cache_marks
+from sidecar.wire.translation.fitting import drop_cache_marks, keep_cache_marks, narrow_cache_marks
 from sidecar.wire.translation.history import NO_CONTENT, without_system_turns
 from sidecar.wire.translation.prompt import Call, Media, Part, Prompt, Result, Text, joined_text, present
 from sidecar.wire.translation.seals import Seal
@@ -20,13 +23,14 @@ _ACKNOWLEDGEMENT = "I have the results."
 
 def max_stop_sequences(target: Target) -> int:
     """OpenAI's reasoning models take none."""
-    reasons = openai_style.is_openai_model(target) and target.capabilities.reasoning_efforts
+    reasons = is_openai_model(target) and target.capabilities.reasoning_efforts
     return 0 if reasons else 4
 
 
 def encode_request(prompt: Prompt, target: Target) -> Json:
     flags = flags_of(target)
     if flags.get("cacheControlFormat") == "anthropic":
+        narrow_cache_marks(prompt, flags)
         keep_cache_marks(prompt)
     else:
         drop_cache_marks(prompt)
@@ -34,13 +38,14 @@ def encode_request(prompt: Prompt, target: Target) -> Json:
     names = {name: name for name in ("temperature", "top_p", "presence_penalty", "frequency_penalty")}
     names["seed"] = flags.get("seedField", "seed")
     asks_usage = prompt.stream and flags.get("supportsUsageInStreaming", True)
+    reasoning = prompt.reasoning
     return present(
         model=target.model,
         stream=prompt.stream,
         stream_options={"include_usage": True} if asks_usage else None,
         **{flags["maxTokensField"]: prompt.max_tokens},
         **prompt.take_sampling(names if openai_style.takes_sampling(prompt, target) else {}),
-        **(reasoning_fields(prompt.reasoning, target, flags) if prompt.reasoning else {}),
+        **(reasoning_fields(reasoning.effort, reasoning.tokens, target) if reasoning else {}),
         stop=prompt.stop or None,
         verbosity=prompt.verbosity,
         response_format=_response_format(prompt),
@@ -56,7 +61,10 @@ def _response_format(prompt: Prompt) -> Json | None:
         return None
     if not output.schema:
         return {"type": "json_object"}
-    return {"type": "json_schema", "json_schema": openai_style.write_output_schema(output, output.schema)}
+    return {
+        "type": "json_schema",
+        "json_schema": openai_style.write_output_schema(output, output.schema, prompt.dropped),
+    }
 
 
 def _tool_fields(prompt: Prompt, target: Target, flags: Flags) -> Json:
@@ -66,12 +74,8 @@ def _tool_fields(prompt: Prompt, target: Target, flags: Flags) -> Json:
     named = {"type": "function", "function": {"name": choice.name}}
     return {
         "tools": [
-            {
-                "type": "function",
-                "function": openai_style.write_function(tool, target),
-                **cache_control(tool.cache),
-            }
-            for tool in prompt.tools
+            {"type": "function", "function": function, **cache_control(tool.cache)}
+            for tool, function in zip(prompt.tools, openai_style.write_functions(prompt, target), strict=True)
         ],
         "tool_choice": named if choice.name else None if choice.mode == "auto" else choice.mode,
         "parallel_tool_calls": None if prompt.parallel_calls else False,
@@ -91,18 +95,18 @@ def _messages(prompt: Prompt, flags: Flags) -> list[Json]:
 
 
 def _assistant(parts: list[Part], flags: Flags) -> Json:
-    texts = [part for part in parts if isinstance(part, Text)]
+    texts = [part for part in parts if type(part) is Text]
     no_content = "" if flags.get("requiresNonNullAssistantContent") else None
     message: Json = {"role": "assistant", "content": _content(texts) if texts else no_content}
     if flags.get("requiresReasoningContentOnAssistantMessages"):
         message["reasoning_content"] = ""
     for part in parts:
-        if isinstance(part, Call):
+        if type(part) is Call:
             function = {"name": part.name, "arguments": bytes(part.arguments).decode()}
             message.setdefault("tool_calls", []).append(
                 {"id": part.id, "type": "function", "function": function}
             )
-        elif isinstance(part, Seal):
+        elif type(part) is Seal:
             for block in part.blocks:
                 _add_thinking(message, block)
     return message
@@ -122,7 +126,7 @@ def _input(role: str, parts: list[Part], flags: Flags) -> Iterator[Json]:
     """A tool message holds only text, so the media of a result go in a user message after it."""
     said: list[Text | Media] = []
     for part in parts:
-        if isinstance(part, Result):
+        if type(part) is Result:
             media = part.media
             text = part.text or (_MEDIA_FOLLOWS if media else NO_CONTENT)
             content = [{"type": "text", "text": text, **cache_control(part.cache)}] if part.cache else text
@@ -138,13 +142,13 @@ def _input(role: str, parts: list[Part], flags: Flags) -> Iterator[Json]:
 
 def _content(parts: Sequence[Text | Media]) -> str | list[Json]:
     """Every vendor takes a string; not all take a list."""
-    if all(isinstance(part, Text) and not part.cache for part in parts):
+    if all(type(part) is Text and not part.cache for part in parts):
         return joined_text(parts)
     return [_part(part) | cache_control(part.cache) for part in parts]
 
 
 def _part(part: Text | Media) -> Json:
-    if isinstance(part, Text):
+    if type(part) is Text:
         return {"type": "text", "text": part.text}
     if part.is_image:
         detail = part.detail if part.detail in ("low", "high") else None

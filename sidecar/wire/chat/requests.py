@@ -3,9 +3,10 @@
 import re
 from urllib.parse import unquote
 
-from sidecar.catalog.target import Cloud, Target
+from sidecar.catalog.target import Target
 from sidecar.core.api import Api, Operation
-from sidecar.wire.efforts import vendor_effort
+from sidecar.wire.chat.compat import flags_of, reasoning_fields
+from sidecar.wire.efforts import BUDGETS
 from sidecar.wire.endings import Endings
 from sidecar.wire.members import Changes, Fields, lookup, nested, settings
 from sidecar.wire.references import find_reference, first_key
@@ -48,10 +49,11 @@ def overrides(target: Target, fields: Fields) -> Changes:
     wanted = target.overrides
     changes = settings(
         temperature=wanted.temperature,
-        reasoning_effort=vendor_effort(target),
         service_tier=wanted.service_tier,
         verbosity=wanted.verbosity,
     )
+    if effort := wanted.reasoning_effort:
+        changes |= {"reasoning_effort": None, **settings(**reasoning_fields(effort, BUDGETS[effort], target))}
     return changes | settings(**dict.fromkeys(_limit_fields(target, fields), wanted.max_output_tokens))
 
 
@@ -61,10 +63,8 @@ def pinned_by(fields: Fields) -> str | None:
 
 def _limit_fields(target: Target, fields: Fields) -> list[str]:
     """Return the spellings that the request uses, or else the one that the vendor knows."""
-    at_openai = target.channel.provider == "openai" or target.channel.cloud is Cloud.AZURE
-    usual = "max_completion_tokens" if at_openai and "prompt" not in fields else "max_tokens"
     used = [name for name in ("max_tokens", "max_completion_tokens") if name in fields]
-    return used or [target.capabilities.compat.get("maxTokensField", usual)]
+    return used or ["max_tokens" if "prompt" in fields else flags_of(target)["maxTokensField"]]
 
 
 def _stored_item(item: Json) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mimetypes
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from sidecar.wire.translation import decoding, reasoning
 from sidecar.wire.translation.decoding import Setting, TokenLimit
 from sidecar.wire.translation.prompt import (
     NO_PARAMETERS,
+    SAMPLING,
     Call,
     JsonOutput,
     Media,
@@ -126,7 +128,6 @@ _CALLERS_OWN = frozenset(
 )
 _LISTS = frozenset({"contents", "parts", "tools", "functionDeclarations"})
 _GOOGLE_ONLY = ("generativelanguage.googleapis.com/", "youtube.com/", "youtu.be/")
-_SAMPLING = ("temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
 
 
 def decode_request(request: Request) -> Prompt:
@@ -187,14 +188,13 @@ def _read_generation(config: Generation) -> Prompt:
         responseModalities=any(kind.upper() != "TEXT" for kind in config.response_modalities),
         responseMimeType=not wants_json and config.response_mime_type != "text/plain",
     )
+    schema = _schema(config.response_json_schema, config.response_schema)
     return Prompt(
-        output=JsonOutput(_schema(config.response_json_schema, config.response_schema))
-        if wants_json
-        else None,
+        output=JsonOutput(schema) if wants_json or schema else None,
         reasoning=_reasoning(config.thinking_config or ThinkingConfig()),
         max_tokens=config.max_output_tokens,
         stop=config.stop_sequences,
-        sampling=present(**{name: getattr(config, name) for name in _SAMPLING}),
+        sampling=present(**{name: getattr(config, name) for name in SAMPLING}),
     )
 
 
@@ -284,7 +284,8 @@ def _content(piece: Piece, where: str) -> Text | Media:
         return Text(piece.text or "")
     if any(host in file.file_uri for host in _GOOGLE_ONLY):
         raise decoding.server_state(f"{where}.fileData")
-    part = decoding.media_at(f"{where}.fileData", file.file_uri, file.mime_type or "application/pdf")
-    if isinstance(part, Media) and file.mime_type:
-        part.media_type = file.mime_type
+    media_type = file.mime_type or mimetypes.guess_type(file.file_uri)[0] or "application/pdf"
+    part = decoding.media_at(f"{where}.fileData", file.file_uri, media_type)
+    if isinstance(part, Media):
+        part.media_type = media_type
     return part

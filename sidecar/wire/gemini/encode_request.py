@@ -1,22 +1,27 @@
 """The canonical form, written as a generateContent request."""
 
 from sidecar.catalog.target import Target
-from sidecar.wire.gemini.requests import MAX_BUDGET
+from sidecar.wire.gemini.requests import thinking_depth
 from sidecar.wire.gemini.signatures import FOREIGN_CALL
 from sidecar.wire.translation.fitting import drop_cache_marks
 from sidecar.wire.translation.history import alternating_turns
-from sidecar.wire.translation.prompt import Call, Media, Message, Prompt, Reasoning, Result, Text, present
-from sidecar.wire.translation.reasoning import budget_of, vendor_word
+from sidecar.wire.translation.prompt import (
+    SAMPLING,
+    Call,
+    Media,
+    Message,
+    Prompt,
+    Reasoning,
+    Result,
+    Text,
+    present,
+)
 from sidecar.wire.translation.schemas import camel_case
 from sidecar.wire.translation.seals import Seal
 from sidecar.wire.values import Json
 
-_SAMPLING = {
-    name: camel_case(name)
-    for name in ("temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
-}
+_SAMPLING = {name: camel_case(name) for name in SAMPLING}
 _MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
-_MIN_BUDGET = 512  # what all models with a budget accept
 
 
 def max_stop_sequences(target: Target) -> int:
@@ -50,16 +55,8 @@ def _generation(prompt: Prompt, target: Target) -> Json:
 
 
 def _thinking(reasoning: Reasoning, target: Target) -> Json:
-    if not reasoning.is_on:
-        return {"thinkingBudget": _MIN_BUDGET if "-pro" in target.model else 0}  # Pro cannot be stopped
-    if (
-        target.capabilities.compat.get("thinkingConfig", "budget" if "gemini-2" in target.model else "level")
-        == "level"
-    ):
-        level = vendor_word(reasoning, target.capabilities).upper()
-        return {"thinkingLevel": level, "includeThoughts": reasoning.shown}
-    budget = min(max(budget_of(reasoning), _MIN_BUDGET), MAX_BUDGET)
-    return {"thinkingBudget": budget, "includeThoughts": reasoning.shown}
+    depth = thinking_depth(reasoning.effort, reasoning.tokens, target)
+    return depth | {"includeThoughts": reasoning.shown} if reasoning.is_on else depth
 
 
 def _tool_fields(prompt: Prompt) -> Json:
@@ -67,6 +64,7 @@ def _tool_fields(prompt: Prompt) -> Json:
         return {}
     if not prompt.parallel_calls:
         prompt.dropped.add("parallel_tool_calls")
+    prompt.relax_tools(lambda tool: False)
     choice = prompt.tool_choice
     calling = present(mode=_MODES[choice.mode], allowedFunctionNames=choice.name and [choice.name])
     declarations = [
@@ -82,7 +80,7 @@ def _tool_fields(prompt: Prompt) -> Json:
 def _content(turn: Message, sends_ids: bool) -> Json:
     if turn.role == "assistant":
         return {"role": "model", "parts": _model_parts(turn, sends_ids)}
-    results = [part for part in turn.parts if isinstance(part, Result)]
+    results = [part for part in turn.parts if type(part) is Result]
     said = [media for result in results for media in result.media] + turn.parts[len(results) :]
     parts = [_response(result, sends_ids) for result in results]
     return {"role": "user", "parts": parts + [_part(part) for part in said if isinstance(part, Text | Media)]}
@@ -94,10 +92,10 @@ def _model_parts(turn: Message, sends_ids: bool) -> list[Json]:
     signature: Json = {}
     stand_in = {"thoughtSignature": FOREIGN_CALL}
     for part in turn.parts:
-        if isinstance(part, Seal):
+        if type(part) is Seal:
             signature = part.blocks[-1]
             continue
-        if isinstance(part, Call):
+        if type(part) is Call:
             call = present(id=part.id if sends_ids else None, name=part.name, args=part.arguments)
             parts.append({"functionCall": call} | stand_in | signature)
             stand_in = {}
@@ -117,7 +115,7 @@ def _response(result: Result, sends_ids: bool) -> Json:
 
 
 def _part(part: Text | Media) -> Json:
-    if isinstance(part, Text):
+    if type(part) is Text:
         return {"text": part.text}
     if part.url:
         return {"fileData": {"mimeType": part.media_type, "fileUri": part.url}}

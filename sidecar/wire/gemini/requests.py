@@ -1,12 +1,12 @@
 """The little that is read or changed in a request for content. Each field has two spellings."""
 
 from sidecar.catalog.target import Target
-from sidecar.wire.efforts import BUDGETS, vendor_effort
+from sidecar.wire.efforts import BUDGETS, effort_word
 from sidecar.wire.members import Changes, Fields, lookup, settings
 from sidecar.wire.references import find_reference, first_set
 from sidecar.wire.values import Json, obj, text
 
-MIN_BUDGET, MAX_BUDGET = 512, 24_576  # what all models with a budget accept
+_MIN_BUDGET, _MAX_BUDGET = 512, 24_576  # what all models with a budget accept
 
 _SNAKE_CASE = {"maxOutputTokens": "max_output_tokens", "thinkingConfig": "thinking_config"}
 _EFFORT_FIELDS = ("thinkingBudget", "thinking_budget", "thinkingLevel", "thinking_level")
@@ -41,16 +41,22 @@ def pinned_by(fields: Fields) -> str | None:
     )
 
 
+def thinking_depth(effort: str, budget: int, target: Target) -> Json:
+    """Return the member of `thinkingConfig` by which this model is told how much to think."""
+    if effort == "none":
+        return {"thinkingBudget": _MIN_BUDGET if "-pro" in target.model else 0}  # Pro cannot be stopped
+    usual = "level" if "gemini-3" in target.model else "budget"  # every model that thinks takes a budget
+    if target.capabilities.compat.get("thinkingConfig", usual) == "level":
+        return {"thinkingLevel": (effort_word(effort, target) or effort).upper()}
+    return {"thinkingBudget": min(max(budget, _MIN_BUDGET), _MAX_BUDGET)}
+
+
 def _thinking(target: Target, config: Json) -> Json | None:
     effort = target.overrides.reasoning_effort
     if effort is None:
         return None
     kept = {name: value for name, value in config.items() if name not in _EFFORT_FIELDS}
-    if effort == "none":
-        return kept | {"thinkingBudget": MIN_BUDGET if "-pro" in target.model else 0}  # Pro cannot be stopped
-    if target.capabilities.compat.get("thinkingConfig") == "level":
-        return kept | {"thinkingLevel": (vendor_effort(target) or effort).upper()}
-    return kept | {"thinkingBudget": min(BUDGETS[effort], MAX_BUDGET)}
+    return kept | thinking_depth(effort, BUDGETS[effort], target)
 
 
 def _stored_item(item: Json) -> str | None:

@@ -20,9 +20,12 @@ class Decoder(AnswerDecoder):
     def read_event(self, name: str, event: Json) -> None:
         delta = text(event.get("delta"))
         match event.get("type") or name:
-            case "response.output_text.delta" | "response.refusal.delta":
+            case "response.output_text.delta":
                 self._streamed.add("message")
                 self.answer.add_text(delta)
+            case "response.refusal.delta":
+                self._streamed.add("message")
+                self.answer.add_refusal(delta)
             case "response.function_call_arguments.delta" if delta:
                 self._add_arguments(_slot(event), delta)
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
@@ -60,7 +63,9 @@ class Decoder(AnswerDecoder):
             if slot not in self._with_arguments:
                 self._add_arguments(slot, text(item.get("arguments")))
         elif kind == "message" and is_new:
-            self.answer.add_text("".join(_texts(item.get("content"))))
+            for part in objects(item.get("content")):
+                self.answer.add_text(text(part.get("text")))
+                self.answer.add_refusal(text(part.get("refusal")))
         elif kind == "reasoning":
             if is_new:
                 self.answer.add_thinking(
@@ -82,4 +87,4 @@ def _slot(event: Json) -> object:
 
 
 def _texts(parts: object) -> list[str]:
-    return [text(part.get("text") or part.get("refusal")) for part in objects(parts)]
+    return [text(part.get("text")) for part in objects(parts)]

@@ -114,6 +114,7 @@ class Body(Struct):
 
 SEARCH_TOOL = "tool_search"
 
+_LOGPROBS = "message.output_text.logprobs"
 _DECODER = msgspec.json.Decoder(Body)
 _CONTENT: msgspec.json.Decoder[str | list[Content] | None] = msgspec.json.Decoder(str | list[Content] | None)
 
@@ -131,7 +132,7 @@ def decode_request(request: Request) -> Prompt:
     for name in ("previous_response_id", "conversation", "prompt", "background"):
         if getattr(body, name):
             raise decoding.server_state(name)
-    decoding.refuse_options(top_logprobs=body.top_logprobs)
+    decoding.refuse_options(top_logprobs=body.top_logprobs, include=_LOGPROBS in (body.include or ()))
     if body.input is None:
         raise decoding.malformed("input", "is required")
     prompt = Prompt(

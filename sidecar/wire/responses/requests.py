@@ -2,7 +2,7 @@
 
 from sidecar.catalog.target import Target
 from sidecar.core.api import Api, Operation
-from sidecar.wire.efforts import vendor_effort
+from sidecar.wire.efforts import effort_word
 from sidecar.wire.endings import Endings
 from sidecar.wire.members import Changes, Fields, lookup, nested, settings
 from sidecar.wire.references import find_reference, first_key, first_set
@@ -22,13 +22,14 @@ _CONTAINERS = ("input", "content", "output", "tools", "container", "environment"
 
 def overrides(target: Target, fields: Fields) -> Changes:
     wanted = target.overrides
+    effort = wanted.reasoning_effort
     return {
         **settings(
             temperature=wanted.temperature,
             max_output_tokens=wanted.max_output_tokens,
             service_tier=wanted.service_tier,
         ),
-        **nested(fields, "reasoning", effort=vendor_effort(target)),
+        **nested(fields, "reasoning", effort=effort and (effort_word(effort, target) or effort)),
         **nested(fields, "text", verbosity=wanted.verbosity),
     }
 

@@ -43,6 +43,9 @@ class Kind(Enum):
     CALL = auto()
 
 
+_TEXT = Kind.TEXT  # an enum's member is slow to look up, and this one is needed for every event
+
+
 class Block(Struct):
     kind: Kind
     pieces: list[str] = []  # of the text, or of a call's arguments
@@ -111,7 +114,13 @@ class Answer:
         self._listener.started(self)
 
     def add_text(self, piece: str) -> None:
-        self._extend(Kind.TEXT, self._stops.feed(piece) if self._stops else piece)
+        self._extend(_TEXT, self._stops.feed(piece) if self._stops else piece)
+
+    def add_refusal(self, piece: str) -> None:
+        """It stays text, but the finish says that it is not the answer that was asked for."""
+        if piece:
+            self.finish = Finish.FILTERED
+            self.add_text(piece)
 
     def add_thinking(self, piece: str) -> None:
         if piece and self._end_text():
@@ -172,7 +181,7 @@ class Answer:
             self._replace_open(block)
         self.close_block()
         self.usage = metering.usage
-        self.finish = finish_of(metering.finish_reason, has_calls=bool(self._calls))
+        self.finish = finish_of(metering.finish_reason, Finish.CALLS if self._calls else self.finish)
         if stopped and self._stops:
             self.finish, self.stop_sequence = Finish.STOP_SEQUENCE, self._stops.found
         self._listener.ended(self)

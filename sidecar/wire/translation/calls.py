@@ -13,6 +13,9 @@ from sidecar.core.refusal import Reason, Refusal
 from sidecar.wire.addressing import url_for
 from sidecar.wire.errors import error_body
 from sidecar.wire.failures import classify, error_message
+from sidecar.wire.families import (
+    is_claude,
+)
 from sidecar.wire.outbound import Outbound
 from sidecar.wire.request import Request
 from sidecar.wire.translation import codec, counting
@@ -51,6 +54,8 @@ def translate(request: Request, target: Target) -> Outbound:
         return _generate(prompt, request, target)
     except msgspec.DecodeError as error:
         raise Refusal(Reason.BAD_REQUEST, f"The request is not valid: {str(error)[-_MAX_MESSAGE:]}") from None
+    except UnicodeDecodeError:
+        raise Refusal(Reason.BAD_REQUEST, "The request is not valid UTF-8.") from None
     except RecursionError:
         raise Refusal(Reason.BAD_REQUEST, "The request is nested too deeply.") from None
 
@@ -110,20 +115,24 @@ def _take_excess_stops(prompt: Prompt, target: Target, limit: int) -> tuple[str,
     sequences = list(filter(None, prompt.stop))
     if sum(map(len, sequences)) > _MAX_STOP_CHARACTERS:
         raise untranslatable("stop", f"the sequences are over {_MAX_STOP_CHARACTERS} characters long")
-    is_claude = "claude" in target.model
-    prompt.stop = [sequence for sequence in sequences if not (is_claude and sequence.isspace())][:limit]
+    prompt.stop = [text for text in sequences if not (text.isspace() and is_claude(target))][:limit]
     return tuple(sequence for sequence in sequences if sequence not in prompt.stop)
 
 
 def _count(prompt: Prompt, client_api: Api, target: Target) -> Outbound:
     fit_prompt(prompt, target)
+    estimate = counting.count_answer(client_api, estimate_tokens(prompt))
     outbound = Outbound(
-        url="", body=b"", reader=lambda _: counting.CountReader(client_api, target.api), translated=True
+        url="",
+        body=b"",
+        reader=lambda _: counting.CountReader(client_api, target.api, estimate),
+        translated=True,
     )
-    if counting.can_count(target):
+    if counting.may_count(target):
         body = codec.request_encoder(target.api).encode_request(prompt, target)
         outbound.url = url_for(target, Operation.COUNT_TOKENS, stream=False)
         outbound.body = msgspec.json.encode(counting.count_request(body, target))
+        outbound.spare_answer = estimate
     else:
-        outbound.local_answer = counting.count_answer(client_api, estimate_tokens(prompt))
+        outbound.local_answer = estimate
     return outbound

@@ -1,19 +1,18 @@
 """Claude's rules for thinking and sampling, which hold in Messages and in Converse alike."""
 
-import re
-
 from sidecar.catalog.target import Target
-from sidecar.wire.efforts import thinks_adaptively
+from sidecar.wire.anthropic.requests import version_takes_sampling
+from sidecar.wire.efforts import MIN_CLAUDE_BUDGET, effort_word
+from sidecar.wire.families import (
+    has_fixed_sampling,
+    is_claude,
+    thinks_adaptively,
+)
 from sidecar.wire.translation.prompt import CacheMark, Message, Prompt, Result, Text
-from sidecar.wire.translation.reasoning import budget_of, vendor_word
 from sidecar.wire.translation.seals import Seal
 from sidecar.wire.values import Json
 
-MIN_BUDGET = 1_024
 _USUAL_MAX_TOKENS = 32_000
-
-# The catalog has a flag for this on Anthropic's API, but none on Bedrock.
-_FIXED_SAMPLING = re.compile(r"claude-[a-z]+-(?:4[-.][7-9]|[5-9])(?!\d)")
 
 
 def output_limit(prompt: Prompt, target: Target) -> int:
@@ -29,13 +28,13 @@ def thinking_fields(prompt: Prompt, turns: list[Message], target: Target) -> Jso
         return {"thinking": {"type": "disabled"}}
     if prompt.tool_choice.mode != "required":
         if thinks_adaptively(target):
-            effort = vendor_word(reasoning, target.capabilities)
+            effort = effort_word(reasoning.effort, target)
             return {
                 "thinking": {"type": "adaptive", "display": "summarized" if reasoning.shown else "omitted"},
                 "output_config": {"effort": "low" if effort == "minimal" else effort},
             }
         limit = output_limit(prompt, target)
-        budget = max(min(budget_of(reasoning), limit * 7 // 8), MIN_BUDGET)
+        budget = max(min(reasoning.tokens, limit * 7 // 8), MIN_CLAUDE_BUDGET)
         if budget < limit and _may_think(turns):
             return {"thinking": {"type": "enabled", "budget_tokens": budget}}
     prompt.dropped.add("reasoning")
@@ -56,11 +55,9 @@ def _may_think(turns: list[Message]) -> bool:
 def sampling_fields(prompt: Prompt, target: Target, thinking: Json) -> Json:
     """Claude takes no sampling settings while it thinks, and never both `temperature` and `top_p`."""
     thinks = thinking.get("thinking", {}).get("type", "disabled") != "disabled"
-    if thinks or not target.capabilities.compat.get(
-        "supportsTemperature", not _FIXED_SAMPLING.search(target.model)
-    ):
+    if thinks or has_fixed_sampling(target) or not version_takes_sampling(target, {}):
         return prompt.take_sampling({})
-    both = "temperature" in prompt.sampling and "claude" in target.model
+    both = "temperature" in prompt.sampling and is_claude(target)
     fields = prompt.take_sampling(
         {name: name for name in ("temperature", "top_k", *(() if both else ("top_p",)))}
     )
@@ -69,9 +66,9 @@ def sampling_fields(prompt: Prompt, target: Target, thinking: Json) -> Json:
     return fields
 
 
-def counts_on_caching(prompt: Prompt) -> bool:
+def counts_on_caching(prompt: Prompt, target: Target) -> bool:
     """An agent written for an API that caches by itself would pay in full for every turn here."""
-    return prompt.caches_unasked and bool(prompt.tools or prompt.cache_key)
+    return prompt.caches_unasked and bool(prompt.tools or prompt.cache_key) and is_claude(target)
 
 
 def mark_preamble(prompt: Prompt) -> None:

@@ -52,10 +52,10 @@ class Form:
     """An event that is encoded once, and then filled in with each piece where it has `BLANK`."""
 
     def __init__(self, event: Json, name: str = "") -> None:
-        self._head, _, self._tail = sse.format_event(dump(event), name).rpartition(dump(BLANK))
+        self._around = sse.format_event(dump(event), name).rsplit(dump(BLANK), 1)
 
     def filled(self, piece: str) -> bytes:
-        return self._head + dump(piece) + self._tail
+        return dump(piece).join(self._around)
 
 
 class AnswerEncoder(Listener, ABC):

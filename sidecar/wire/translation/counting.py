@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from sidecar.catalog.target import Target
 from sidecar.core.api import Api
-from sidecar.core.failure import Failure, FailureKind
 from sidecar.core.refusal import Refusal
 from sidecar.core.usage import Metering
 from sidecar.wire.reader import AnswerReader
@@ -18,7 +17,6 @@ _MAX_BYTES = 2**20
 
 
 class _Counter(Struct):
-    maker: str  # others who speak the API seldom count
     field: str
     request: Callable[[Json, Target], Json]
     constants: Json = {}
@@ -34,17 +32,19 @@ def _wrapped(body: Json, target: Target) -> Json:
 
 _COMMON = ("model", "tools", "tool_choice")
 _COUNTERS: Mapping[Api, _Counter] = {
-    Api.ANTHROPIC: _Counter("anthropic", "input_tokens", _only(*_COMMON, "thinking", "system", "messages")),
-    Api.GEMINI: _Counter("google", "totalTokens", _wrapped),
+    Api.ANTHROPIC: _Counter("input_tokens", _only(*_COMMON, "thinking", "system", "messages")),
+    Api.GEMINI: _Counter("totalTokens", _wrapped),
     Api.OPENAI_RESPONSES: _Counter(
-        "openai", "input_tokens", _only(*_COMMON, "text", "input"), {"object": "response.input_tokens"}
+        "input_tokens", _only(*_COMMON, "text", "input"), {"object": "response.input_tokens"}
     ),
 }
 
 
-def can_count(target: Target) -> bool:
-    counter = _COUNTERS.get(target.api)
-    return counter is not None and counter.maker == target.channel.provider
+def may_count(target: Target) -> bool:
+    """The clouds count at paths of their own, and of those who speak Responses hardly any but OpenAI does."""
+    if target.api is Api.OPENAI_RESPONSES:
+        return target.channel.provider == "openai"
+    return target.api in _COUNTERS and target.channel.cloud is None
 
 
 def count_request(body: Json, target: Target) -> Json:
@@ -61,7 +61,8 @@ class CountReader(AnswerReader):
     streamed = False
     content_type = JSON_TYPE
 
-    def __init__(self, client_api: Api, target_api: Api) -> None:
+    def __init__(self, client_api: Api, target_api: Api, estimate: bytes) -> None:
+        self._estimate = estimate
         self._client_api = client_api
         self._field = _COUNTERS[target_api].field
         self._body = bytearray()
@@ -72,11 +73,8 @@ class CountReader(AnswerReader):
 
     def finish(self) -> bytes:
         tokens = decode_object(bytes(self._body)).get(self._field)
-        if tokens is None:
-            self.failure = Failure(FailureKind.BROKEN, "the provider's answer holds no token count")
-            return b""
         self.output_began = self.complete = True
-        return count_answer(self._client_api, count(tokens))
+        return self._estimate if tokens is None else count_answer(self._client_api, count(tokens))
 
     def error_event(self, error: Refusal) -> bytes:
         return b""

@@ -95,7 +95,7 @@ def tool_result(
     call_id: str, written: Raw, where: str, read: Callable[[Raw, str], list[Text | Media]]
 ) -> Result:
     """`read` is asked for the parts of all but a plain text. A mark on one of them is the result's."""
-    if _PLAIN_TEXT.match(memoryview(written)):
+    if _PLAIN_TEXT.match(written):
         return Result(call_id, [], verbatim=written)
     result = Result(call_id, read(written, where))
     for part in result.parts:
@@ -128,6 +128,7 @@ def inline_media(
     """A text file becomes text, which every model can read."""
     if "-" in data or "_" in data:  # Google's SDKs use the alphabet for URLs
         data = data.translate(_FROM_URL_SAFE)
+    media_type = media_type.lower().replace("image/jpg", "image/jpeg")
     if not media_type.startswith(_TEXT_TYPES):
         return Media(where, media_type, data, filename=filename, cache=cache)
     try:
@@ -148,7 +149,7 @@ def media_at(
         header, _, data = address[5:].partition(",")
         if not header.endswith(";base64"):
             data = base64.b64encode(unquote_to_bytes(data)).decode()
-        part = inline_media(where, header.partition(";")[0].lower() or usual_type, data, filename)
+        part = inline_media(where, header.partition(";")[0] or usual_type, data, filename)
     elif address[:8].lower().startswith(("http://", "https://")):
         media_type = _type_by_name(address.partition("?")[0], usual_type)
         part = Media(where, media_type, url=address, filename=filename)

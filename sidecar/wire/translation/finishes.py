@@ -23,25 +23,27 @@ _LENGTH = (
 _FILTERED = (
     *("content_filter", "content_filtered", "refusal", "guardrail_intervened", "sensitive"),
     *("safety", "recitation", "blocklist", "prohibited_content", "spii", "image_safety", "model_armor"),
+    *("language", "other", "jailbreak", "escalation", "image_prohibited_content", "image_recitation"),
 )
 _BY_WORD = {
     **dict.fromkeys(_LENGTH, Finish.LENGTH),
     **dict.fromkeys(_FILTERED, Finish.FILTERED),
     "stop_sequence": Finish.STOP_SEQUENCE,
 }
-_BOTCHED = frozenset(
-    {"malformed_function_call", "malformed_tool_use", "malformed_model_output", "malformed_response"}
+_BOTCHED = (
+    *("malformed_function_call", "malformed_tool_use", "malformed_model_output", "malformed_response"),
+    *("missing_thought_signature", "schema_enforcement_failed"),
 )
 
 
 def is_botched(word: str | None) -> bool:
-    """Tell whether the provider threw away what its model wrote. Other APIs have no word for that."""
+    """Tell whether the provider disowns what its model wrote. Other APIs have no word for that."""
     return (word or "").lower() in _BOTCHED
 
 
-def finish_of(word: str | None, *, has_calls: bool) -> Finish:
-    """Read any provider's finish reason. Several say "stop" after a tool call."""
-    return _BY_WORD.get((word or "").lower(), Finish.CALLS if has_calls else Finish.STOP)
+def finish_of(word: str | None, otherwise: Finish) -> Finish:
+    """Read any provider's finish reason. Several say "stop" after a tool call, or a refusal."""
+    return _BY_WORD.get((word or "").lower(), otherwise)
 
 
 class StopFinder:

@@ -1,16 +1,21 @@
 """Fits a prompt to what the catalog says of its target."""
 
-from typing import TypeVar
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from sidecar.catalog.target import Capabilities, Target
 from sidecar.core.refusal import Reason, Refusal
+from sidecar.wire.families import (
+    takes_prefill,
+)
 from sidecar.wire.translation.decoding import untranslatable
 from sidecar.wire.translation.history import repair_history
 from sidecar.wire.translation.identifiers import fit_name
 from sidecar.wire.translation.prompt import (
     MAX_CACHE_MARKS,
+    CacheMark,
     Media,
     Part,
     Prompt,
@@ -25,6 +30,7 @@ from sidecar.wire.translation.schemas import object_schema
 from sidecar.wire.translation.tokens import BYTES_PER_TOKEN, estimate_tokens
 
 UNSEEN_IMAGE = "[An image was left out here: this model reads only text.]"
+GO_ON = "Continue."
 
 _MARGIN = 1.25  # how far an estimate may be off
 
@@ -35,6 +41,8 @@ def fit_prompt(prompt: Prompt, target: Target) -> dict[str, Tool]:
     """Change `prompt` in place. Return the client's tools, by the names under which the target sees them."""
     capabilities = target.capabilities
     repair_history(prompt, target)
+    if prompt.messages and prompt.messages[-1].role == "assistant" and not takes_prefill(target):
+        prompt.add("user", [Text(GO_ON)])
     if "image" not in capabilities.input:
         for message in prompt.messages:
             message.parts = [_as_text_only(part, prompt, capabilities) for part in message.parts]
@@ -50,9 +58,10 @@ def fit_prompt(prompt: Prompt, target: Target) -> dict[str, Tool]:
 def fit_limits(prompt: Prompt, target: Target, body_size: int) -> None:
     """Lower the output limit to what the model can give. Refuse a prompt that clearly cannot fit."""
     capabilities = target.capabilities
-    if prompt.max_tokens:
-        prompt.max_tokens = min(prompt.max_tokens, capabilities.max_output_tokens)
-    prompt.max_tokens = target.overrides.max_output_tokens or prompt.max_tokens
+    if target.overrides.max_output_tokens:
+        prompt.max_tokens = target.overrides.max_output_tokens
+    else:
+        _lower_output_limit(prompt, capabilities.max_output_tokens)
     window = capabilities.context_window
     if not capabilities.known or body_size / BYTES_PER_TOKEN * _MARGIN + (prompt.max_tokens or 0) < window:
         return
@@ -63,13 +72,27 @@ def fit_limits(prompt: Prompt, target: Target, body_size: int) -> None:
             f"prompt is too long: {estimate} tokens > {window} maximum. "
             "By estimate, the `messages` exceed this model's context window.",
         )
-    if prompt.max_tokens:
-        prompt.max_tokens = min(prompt.max_tokens, max(window - int(estimate * _MARGIN), window // 8))
+    _lower_output_limit(prompt, max(window - int(estimate * _MARGIN), window // 8))
+
+
+def _lower_output_limit(prompt: Prompt, limit: int) -> None:
+    if prompt.max_tokens and prompt.max_tokens > limit:
+        prompt.max_tokens = limit
+        prompt.dropped.add("max_tokens")
 
 
 def drop_cache_marks(prompt: Prompt) -> None:
     """For a target that takes no marks."""
     keep_cache_marks(prompt, 0)
+
+
+def narrow_cache_marks(prompt: Prompt, flags: Mapping[str, Any]) -> None:
+    if not flags.get("supportsCacheControlOnTools", True):
+        for tool in prompt.tools:
+            tool.cache = None
+    if not flags.get("supportsLongCacheRetention", True):
+        for part in (*prompt.cacheables(), prompt):
+            part.cache = part.cache and CacheMark()
 
 
 def keep_cache_marks(prompt: Prompt, limit: int = MAX_CACHE_MARKS) -> bool:

@@ -11,6 +11,9 @@ from sidecar.core.refusal import Refusal
 from sidecar.core.usage import Metering
 from sidecar.wire.anthropic.signatures import ANTHROPIC
 from sidecar.wire.chat.signatures import CHAT
+from sidecar.wire.families import (
+    is_mistral,
+)
 from sidecar.wire.gemini.signatures import GEMINI
 from sidecar.wire.parsing import with_fields
 from sidecar.wire.passthrough import PassThroughReader
@@ -18,7 +21,7 @@ from sidecar.wire.reader import AnswerReader
 from sidecar.wire.request import Request
 from sidecar.wire.responses.signatures import RESPONSES
 from sidecar.wire.translation.host import Host, Signatures
-from sidecar.wire.translation.identifiers import id_rule, is_mistral
+from sidecar.wire.translation.identifiers import id_rule
 from sidecar.wire.translation.seals import MARK, dump, issuer_of
 from sidecar.wire.values import Json, decode, decode_object, objects
 

@@ -46,6 +46,7 @@ class _Repair:
         self._issuer = issuer_of(target)
         self._id_rule = id_rule(target)
         self._thinking_has_a_place = target.api is not Api.OPENAI_CHAT
+        self._flags_errors = target.api not in (Api.OPENAI_CHAT, Api.OPENAI_RESPONSES)
         self._used_ids: set[str] = set()
         self._names: dict[tuple[str, str | None], str] = {}
         self._calls: list[Call] = []
@@ -54,17 +55,23 @@ class _Repair:
         self._after_results: list[Message] = []
 
     def take_output(self, parts: list[Part]) -> None:
-        kept = [*filter(self._stays_in_output, parts)]
-        said = len(kept)
-        while said and isinstance(kept[said - 1], Seal):
-            said -= 1
+        kept: list[Part] = []
+        said = 0
+        for part in parts:
+            if type(part) is Call or (type(part) is Text and part.text.strip()):
+                kept.append(part)
+                said = len(kept)
+            elif type(part) is Seal and part.issuer == self._issuer and part.blocks:
+                kept.append(part)
+            elif type(part) is not Text:
+                self._dropped.add("thinking" if type(part) is Seal else "generated_media")
         if not said:
             return
         if self._thinking_has_a_place:  # thinking that led to nothing is an error there
             del kept[said:]
         self.close_turn()
         for part in kept:
-            if isinstance(part, Call):
+            if type(part) is Call:
                 self._take_call(part)
         append_turn(self.messages, "assistant", kept)
 
@@ -72,11 +79,11 @@ class _Repair:
         role = message.role
         said: list[Part] = []
         for part in message.parts:
-            if isinstance(part, Result):
+            if type(part) is Result:
                 said += self._take_result(part)
             elif _has_content(part):
                 said.append(part)
-                role = "user" if isinstance(part, Media) else role
+                role = "user" if type(part) is Media else role
         if said:
             self._after_results.append(Message(role, said))
         elif role == "user" and not self._results:
@@ -96,16 +103,6 @@ class _Repair:
             append_turn(self.messages, message.role, message.parts)
         self._after_results.clear()
 
-    def _stays_in_output(self, part: Part) -> bool:
-        if isinstance(part, Call):
-            return True
-        if isinstance(part, Text):
-            return _has_content(part)
-        if isinstance(part, Seal) and part.issuer == self._issuer:
-            return bool(part.blocks)
-        self._dropped.add("thinking" if isinstance(part, Seal) else "generated_media")
-        return False
-
     def _take_call(self, call: Call) -> None:
         self._unanswered.setdefault(call.id or call.name, []).append(call)
         self._calls.append(call)
@@ -118,6 +115,8 @@ class _Repair:
 
     def _take_result(self, result: Result) -> Sequence[Part]:
         """Return what must be said in its place, if it answers no call."""
+        if result.is_error and not self._flags_errors:
+            self._dropped.add("is_error")
         if result.parts:
             result.parts = list(filter(_has_content, result.parts))
         waiting = self._unanswered.get(result.call_id) or self._unanswered.get(result.name)
@@ -137,7 +136,7 @@ class _Repair:
 
 
 def _has_content(part: Part) -> bool:
-    return not isinstance(part, Text) or bool(part.text and not part.text.isspace())
+    return type(part) is not Text or bool(part.text and not part.text.isspace())
 
 
 def _result_as_text(result: Result) -> list[Text | Media]:
@@ -167,7 +166,7 @@ def without_system_turns(messages: list[Message]) -> list[Message]:
 
 
 def _as_reminder(part: Part) -> Part:
-    if isinstance(part, Text):
+    if type(part) is Text:
         return Text(f"<system-reminder>\n{part.text}\n</system-reminder>", cache=part.cache)
     return part
 
@@ -181,6 +180,6 @@ def without_tool_use(messages: list[Message]) -> list[Message]:
 
 
 def _retold(part: Part) -> Sequence[Part]:
-    if isinstance(part, Call):
+    if type(part) is Call:
         return [Text(f"Called {part.name} with {bytes(part.arguments).decode()}", cache=part.cache)]
-    return _result_as_text(part) if isinstance(part, Result) else [part]
+    return _result_as_text(part) if type(part) is Result else [part]

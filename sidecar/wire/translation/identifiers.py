@@ -6,19 +6,16 @@ import secrets
 from xxhash import xxh3_128_hexdigest
 
 from sidecar.catalog.target import Target
+from sidecar.wire.families import (
+    is_mistral,
+)
 
 PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")  # suits every provider but Mistral
 MISTRAL_ID = re.compile(r"[A-Za-z0-9]{9}")
 
-_MISTRAL_MODEL = re.compile(r"(?:mi[sx]|code?s|devs|magis|minis|pix)tral", re.IGNORECASE)
 _PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _UNFIT_IN_NAME = re.compile(r"^[^A-Za-z_]|[^A-Za-z0-9_-]")
 _DEFAULT_NAMESPACE = "functions"
-
-
-def is_mistral(target: Target) -> bool:
-    """Its chat template makes the same demands wherever it is hosted."""
-    return target.channel.provider == "mistral" or _MISTRAL_MODEL.search(target.model) is not None
 
 
 def id_rule(target: Target) -> re.Pattern[str]:

@@ -1,11 +1,14 @@
 """What the requests of Chat Completions and Responses have in common."""
 
-import re
 from typing import Literal
 
 from msgspec import Raw, Struct
 
 from sidecar.catalog.target import Target
+from sidecar.wire.families import (
+    has_fixed_sampling,
+    is_openai_model,
+)
 from sidecar.wire.translation.decoding import ABSENT, json_object, malformed, unknown_kind
 from sidecar.wire.translation.prompt import (
     NO_PARAMETERS,
@@ -23,8 +26,6 @@ from sidecar.wire.values import Json
 ChoiceMode = Literal["auto", "none", "required"]
 
 JSON_INSTRUCTION = "Answer with one JSON object and nothing else."
-
-_OPENAI_MODEL = re.compile(r"gpt-\d|o\d")
 
 
 class Function(Struct, kw_only=True):
@@ -54,26 +55,32 @@ def read_output(kind: str, spec: OutputSchema, where: str) -> JsonOutput | None:
     return JsonOutput() if kind == "json_object" else None
 
 
-def is_openai_model(target: Target) -> bool:
-    return target.channel.provider == "openai" or _OPENAI_MODEL.match(target.model) is not None
-
-
 def takes_sampling(prompt: Prompt, target: Target) -> bool:
     """OpenAI's models reject the sampling settings while they reason."""
     reasons = prompt.reasoning.is_on if prompt.reasoning else bool(target.capabilities.reasoning_efforts)
-    return not (reasons and is_openai_model(target))
+    return not (reasons and is_openai_model(target)) and not has_fixed_sampling(target)
 
 
-def write_function(tool: Tool, target: Target) -> Json:
-    allowed = target.capabilities.compat.get("supportsStrictMode", is_openai_model(target))
-    strict = tool.strict and allowed and suits_openai_strict(tool.schema)
-    return present(
-        name=tool.name, description=tool.description or None, parameters=tool.schema, strict=strict or None
-    )
+def write_functions(prompt: Prompt, target: Target) -> list[Json]:
+    usual = is_openai_model(target) or not target.capabilities.known
+    enforces = target.capabilities.compat.get("supportsStrictMode", usual)
+    prompt.relax_tools(lambda tool: enforces and suits_openai_strict(tool.schema))
+    return [
+        present(
+            name=tool.name,
+            description=tool.description or None,
+            parameters=tool.schema,
+            strict=tool.strict or None,
+        )
+        for tool in prompt.tools
+    ]
 
 
-def write_output_schema(output: JsonOutput, schema: Raw) -> Json:
-    return {"name": output.name, "schema": schema, "strict": output.strict and suits_openai_strict(schema)}
+def write_output_schema(output: JsonOutput, schema: Raw, dropped: set[str]) -> Json:
+    strict = output.strict and suits_openai_strict(schema)
+    if output.strict and not strict:
+        dropped.add("output_schema.strict")
+    return {"name": output.name, "schema": schema, "strict": strict}
 
 
 def ask_for_json(prompt: Prompt) -> None:

@@ -1,17 +1,19 @@
 """The canonical form of a request. Every request codec reads or writes this, and no other API."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import Literal
+from typing import Literal, final
 
 from msgspec import Raw, Struct
 
+from sidecar.wire.efforts import BUDGETS
 from sidecar.wire.translation.seals import Seal
 from sidecar.wire.values import Json
 
 Role = Literal["system", "user", "assistant"]
 
 MAX_CACHE_MARKS = 4
+SAMPLING = ("temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
 NO_PARAMETERS = Raw(b'{"type":"object","properties":{}}')
 
 
@@ -25,10 +27,12 @@ class Cacheable(Struct, kw_only=True, gc=False):
     cache: CacheMark | None = None
 
 
+@final
 class Text(Cacheable):
     text: str
 
 
+@final
 class Media(Cacheable):
     """An image, a document, a sound or a film: either `data`, in base64, or a `url` that we never open."""
 
@@ -48,6 +52,7 @@ class Media(Cacheable):
         return self.url or f"data:{self.media_type};base64,{self.data}"
 
 
+@final
 class Call(Cacheable):
     id: str  # empty where the client's API has none
     name: str
@@ -55,6 +60,7 @@ class Call(Cacheable):
     namespace: str | None = None
 
 
+@final
 class Result(Cacheable):
     call_id: str
     parts: list[Text | Media]
@@ -69,7 +75,7 @@ class Result(Cacheable):
 
     @property
     def media(self) -> list[Media]:
-        return [part for part in self.parts if isinstance(part, Media)]
+        return [part for part in self.parts if type(part) is Media]
 
 
 Part = Text | Media | Call | Result | Seal
@@ -120,6 +126,10 @@ class Reasoning(Struct):
     def is_on(self) -> bool:
         return self.effort != "none"
 
+    @property
+    def tokens(self) -> int:
+        return self.budget or BUDGETS[self.effort]
+
 
 class Prompt(Cacheable, kw_only=True):
     """Its own `cache` is a mark that follows the end of the conversation."""
@@ -133,7 +143,7 @@ class Prompt(Cacheable, kw_only=True):
     reasoning: Reasoning | None = None  # None: the model's default
     max_tokens: int | None = None
     stop: list[str] = []
-    sampling: dict[str, float] = {}  # by Chat's names: temperature, top_p, top_k, seed and the penalties
+    sampling: dict[str, float] = {}  # by the names in `SAMPLING`
     verbosity: str | None = None
     caches_unasked: bool = True  # the client's API needs no marks, so the client counts on caching
     cache_key: str | None = None
@@ -143,20 +153,27 @@ class Prompt(Cacheable, kw_only=True):
 
     def add(self, role: Role, parts: Sequence[Part]) -> None:
         """Append to the conversation. Leading system messages are the system prompt."""
-        if role == "system" and not self.messages and all(isinstance(part, Text) for part in parts):
-            self.system += (part for part in parts if isinstance(part, Text))
+        if role == "system" and not self.messages and all(type(part) is Text for part in parts):
+            self.system += (part for part in parts if type(part) is Text)
         else:
             append_turn(self.messages, role, parts)
 
     def cacheables(self) -> list[Cacheable]:
         """Return all that can bear a cache mark, in the order of the cached prefix."""
-        said = [part for message in self.messages for part in message.parts if isinstance(part, Cacheable)]
+        said = [part for message in self.messages for part in message.parts if type(part) is not Seal]
         return [*self.tools, *self.system, *said]
 
     def take_sampling(self, names: dict[str, str]) -> Json:
         """Return the settings that `names` has the target's word for. The others count as dropped."""
         self.dropped.update(self.sampling.keys() - names.keys())
         return {names[name]: value for name, value in self.sampling.items() if name in names}
+
+    def relax_tools(self, is_enforceable: Callable[[Tool], object]) -> None:
+        """Leave strict only the tools whose schemas the target can enforce."""
+        for tool in self.tools:
+            if tool.strict and not is_enforceable(tool):
+                tool.strict = False
+                self.dropped.add("tools.strict")
 
 
 def append_turn(messages: list[Message], role: Role, parts: Sequence[Part]) -> None:
@@ -168,7 +185,7 @@ def append_turn(messages: list[Message], role: Role, parts: Sequence[Part]) -> N
 
 
 def joined_text(parts: Sequence[Part]) -> str:
-    return "\n\n".join([part.text for part in parts if isinstance(part, Text)])
+    return "\n\n".join([part.text for part in parts if type(part) is Text])
 
 
 def present(**fields: object) -> Json:

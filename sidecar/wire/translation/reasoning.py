@@ -34,11 +34,3 @@ def nearest_offered(reasoning: Reasoning, capabilities: Capabilities) -> Reasoni
     rank = EFFORTS.index(reasoning.effort)
     effort = min(offered, key=lambda name: abs(EFFORTS.index(name) - rank))
     return Reasoning(effort, reasoning.budget, reasoning.shown and reasoning.is_on)
-
-
-def vendor_word(reasoning: Reasoning, capabilities: Capabilities) -> str:
-    return capabilities.effort_values.get(reasoning.effort) or reasoning.effort
-
-
-def budget_of(reasoning: Reasoning) -> int:
-    return reasoning.budget or BUDGETS[reasoning.effort]

@@ -19,6 +19,20 @@ _NOT_IN_OPENAI_STRICT = frozenset({"oneOf", "allOf", "not", "if", "patternProper
 _NOT_IN_CLAUDE_STRICT = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
     *("minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "minProperties", "maxProperties"),
+    *("propertyNames", "patternProperties", "contains", "not"),
+)
+_CLAUDE_FORMATS = (
+    None,
+    "date-time",
+    "time",
+    "date",
+    "duration",
+    "email",
+    "hostname",
+    "uri",
+    "ipv4",
+    "ipv6",
+    "uuid",
 )
 _OPENAPI_COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
 
@@ -127,8 +141,8 @@ def claude_strict(schema: Json) -> Raw:
             node["additionalProperties"] = False
         if "oneOf" in node:
             node["anyOf"] = node.pop("oneOf")
-        bounds = ", ".join(f"{key}: {node.pop(key)}" for key in _NOT_IN_CLAUDE_STRICT if key in node)
-        if bounds:
+        unfit = (*_NOT_IN_CLAUDE_STRICT, *(() if node.get("format") in _CLAUDE_FORMATS else ("format",)))
+        if bounds := ", ".join(f"{key}: {node.pop(key)}" for key in unfit if key in node):
             node["description"] = f"{node.get('description', '')} ({bounds})".lstrip()
     return as_raw(schema)
 

@@ -4,6 +4,7 @@ An envelope is base64, since Gemini's SDKs decode that field, and its first char
 """
 
 import base64
+from typing import final
 
 import msgspec
 from msgspec.structs import astuple
@@ -15,6 +16,7 @@ from sidecar.wire.values import Json, raw
 MARK = "SIDECARSEALEDTHINKINGONE"
 
 
+@final
 class Seal(msgspec.Struct, frozen=True, array_like=True):
     """Thinking in its issuer's own form, with the signature, as that issuer wants it back."""
 

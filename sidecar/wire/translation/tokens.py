@@ -18,11 +18,11 @@ def estimate_tokens(prompt: Prompt) -> int:
 
 def _sizes(parts: list[Part] | list[Text | Media]) -> Iterator[int]:
     for part in parts:
-        if isinstance(part, Text):
+        if type(part) is Text:
             yield len(part.text) if part.text.isascii() else len(part.text.encode())
-        elif isinstance(part, Result):
+        elif type(part) is Result:
             yield from [len(part.verbatim)] if part.verbatim else _sizes(part.parts)
-        elif isinstance(part, Call):
+        elif type(part) is Call:
             yield len(part.name) + len(part.arguments)
-        elif isinstance(part, Media):
+        elif type(part) is Media:
             yield _MEDIA_TOKENS * BYTES_PER_TOKEN

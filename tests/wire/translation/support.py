@@ -4,8 +4,11 @@ import json
 from dataclasses import replace
 from functools import cache
 
+import pytest
+
 from sidecar.catalog.snapshot import build_snapshot
 from sidecar.config.schema import Config
+from sidecar.core.refusal import Refusal
 from sidecar.wire.framing import sse
 from sidecar.wire.translation.calls import translate
 from tests.wire.support import ANTHROPIC, BEDROCK, CHAT, GEMINI, RESPONSES, request_to
@@ -153,3 +156,13 @@ _TOOLS = {
     ANTHROPIC: lambda name: {"name": name, "input_schema": SCHEMA},
     GEMINI: lambda name: {"functionDeclarations": [{"name": name, "parametersJsonSchema": SCHEMA}]},
 }
+
+
+def refusal_of(client, body, to):
+    with pytest.raises(Refusal) as caught:
+        outbound(client, body, to)
+    return caught.value
+
+
+def user(*content):
+    return {"model": "m", "messages": [{"role": "user", "content": list(content)}]}

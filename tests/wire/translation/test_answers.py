@@ -259,3 +259,39 @@ def test_an_error_that_is_no_json_takes_the_clients_shape(client):
     assert (
         json.loads(translate_error(client, BEDROCK, 502, b"Bad Gateway"))["error"]["message"] == "Bad Gateway"
     )
+
+
+REFUSAL = {"type": "message", "content": [{"type": "refusal", "refusal": "No."}]}
+
+
+@pytest.mark.parametrize(
+    ("api", "chunks"),
+    [
+        (CHAT, [chunk(refusal="No."), chunk("stop")]),
+        (
+            RESPONSES,
+            [
+                named("response.refusal.delta", delta="No."),
+                named("response.output_item.done", item=REFUSAL),
+                named("response.completed", response={}),
+            ],
+        ),
+        (RESPONSES, [encode({"status": "completed", "output": [REFUSAL]})]),
+        (
+            GEMINI,
+            [data({"candidates": [{"content": {"parts": [{"text": "No."}]}, "finishReason": "LANGUAGE"}]})],
+        ),
+    ],
+)
+def test_a_refusal_does_not_pass_for_an_answer(api, chunks):
+    answer = whole(ANTHROPIC, *chunks, api=api)
+    assert (answer["content"][0]["text"], answer["stop_reason"]) == ("No.", "refusal")
+
+
+def test_output_that_claude_says_to_discard_is_a_failure():
+    reader = reader_of(CHAT, api=ANTHROPIC, stream=False)
+    read(
+        reader,
+        encode({"content": [{"type": "text", "text": "{"}], "stop_reason": "schema_enforcement_failed"}),
+    )
+    assert reader.failure.kind is FailureKind.BROKEN

@@ -108,7 +108,7 @@ def test_results_follow_their_calls_in_order_and_the_missing_and_the_stray_are_t
     blocks = translated(CHAT, conversation(CHAT, [("user", "hi"), *calls, *after]), ANTHROPIC)["messages"][2][
         "content"
     ]
-    told = [(block.get("tool_use_id"), block.get("content", [block])[0]["text"]) for block in blocks]
+    told = [(block.get("tool_use_id"), block.get("content") or block["text"]) for block in blocks]
     assert told == [
         ("a", "aa"),
         ("b", NO_RESULT),

@@ -7,7 +7,6 @@ from dataclasses import replace
 import pytest
 
 from sidecar.catalog.target import Overrides
-from sidecar.core.refusal import Reason, Refusal
 from sidecar.wire.translation.calls import translate
 from tests.wire.support import ANTHROPIC, BEDROCK, CHAT, GEMINI, RESPONSES, read, request_to, target_at
 from tests.wire.translation.support import (
@@ -18,8 +17,10 @@ from tests.wire.translation.support import (
     conversation,
     hello,
     outbound,
+    refusal_of,
     target,
     translated,
+    user,
 )
 from tests.wire.translation.vendors import validate_request
 
@@ -33,16 +34,6 @@ def pick(body, path):
     for step in path.split("."):
         body = body[int(step)] if isinstance(body, list) else body.get(step)
     return body
-
-
-def refusal_of(client, body, to):
-    with pytest.raises(Refusal) as caught:
-        outbound(client, body, to)
-    return caught.value
-
-
-def user(*content):
-    return {"model": "m", "messages": [{"role": "user", "content": list(content)}]}
 
 
 FORCED = {"tool_choice": {"type": "function", "function": {"name": "weather"}}}
@@ -267,6 +258,7 @@ def test_what_claude_code_adds_is_left_out_and_listed():
     assert call.dropped == (
         "cache_control",
         "context_management",
+        "max_tokens",
         "metadata",
         "system.billing_header",
         "top_k",
@@ -279,73 +271,44 @@ def test_what_claude_code_adds_is_left_out_and_listed():
     ]
 
 
-@pytest.mark.parametrize(
-    ("client", "body", "field"),
-    [
-        (CHAT, hello(CHAT, n=2), "n"),
-        (CHAT, hello(CHAT, logprobs=True), "logprobs"),
-        (CHAT, hello(CHAT, web_search_options={}), "web_search_options"),
-        (CHAT, user({"type": "file", "file": {"file_id": "f"}}), "messages[0].content[0].file.file_id"),
-        (
-            CHAT,
-            user({"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}),
-            "messages[0].content[0]",
-        ),
-        (RESPONSES, hello(RESPONSES, previous_response_id="resp_1"), "previous_response_id"),
-        (
-            RESPONSES,
-            hello(RESPONSES, tools=[{"type": "function", "name": "f"}, {"type": "web_search"}]),
-            "tools[1]",
-        ),
-        (RESPONSES, {"input": [{"type": "item_reference", "id": "x"}]}, "input[0] (item_reference)"),
-        (ANTHROPIC, hello(ANTHROPIC, container="c"), "container"),
-        (ANTHROPIC, hello(ANTHROPIC, tools=[{"type": "web_search_20250305", "name": "w"}]), "tools[0]"),
-        (GEMINI, hello(GEMINI, cached_content="c"), "cachedContent"),
-        (GEMINI, hello(GEMINI, tools=[{"googleSearch": {}}]), "tools[0]"),
-    ],
-)
-def test_what_would_change_the_answer_is_refused_by_name(client, body, field):
-    refusal = refusal_of(client, body, BEDROCK)
-    assert refusal.reason is Reason.UNTRANSLATABLE
-    assert f"`{field}`" in refusal.message
-
-
-def test_a_request_of_countless_objects_is_refused_unread():
-    body = b'{"input":[%b{}]}' % (b"{}," * 600_000)
-    assert "500,000" in refusal_of(RESPONSES, body, CHAT).message
-
-
-def test_a_prompt_is_refused_only_when_it_clearly_cannot_fit():
-    assert refusal_of(ANTHROPIC, hello(ANTHROPIC, "word " * 140_000), CHAT).message.startswith(
-        "prompt is too long"
-    )
-    assert outbound(ANTHROPIC, hello(ANTHROPIC, "word " * 110_000), CHAT)
-    assert outbound(ANTHROPIC, hello(ANTHROPIC, "word " * 140_000), target_at(CHAT))
-    assert outbound(ANTHROPIC, conversation(ANTHROPIC, [("image", "A" * 2_000_000)]), CHAT)
+NOTES = {"type": "document", "source": {"type": "text", "data": "notes"}}
+FAILED = {"type": "tool_result", "tool_use_id": "a", "content": "no", "is_error": True}
 
 
 @pytest.mark.parametrize(
-    ("client", "body", "field"),
+    ("client", "body", "to", "name"),
     [
-        (CHAT, {"messages": [{"role": "user", "content": 5}]}, "messages[0].content"),
-        (CHAT, hello(CHAT, tools=[{"type": "function"}]), "tools[0].function"),
-        (CHAT, hello(CHAT, reasoning_effort="lots"), "reasoning_effort"),
-        (CHAT, b"{not json", "body"),
-        (CHAT, b'{"messages":' + b"[" * 100_000, "request"),
-        (RESPONSES, {"model": "m"}, "input"),
-        (ANTHROPIC, {"model": "m"}, "messages"),
-        (
-            ANTHROPIC,
-            user({"type": "tool_use", "id": "a", "name": "f", "input": {}}),
-            "messages[0].content[0]",
-        ),
-        (GEMINI, {"contents": [{"parts": [{"text": []}]}]}, "contents[0].parts[0].text"),
+        (CHAT, {"messages": [{"role": "user", "name": "ann", "content": "hi"}]}, GEMINI, "messages.name"),
+        (CHAT, hello(CHAT, max_tokens=50_000), target_at(GEMINI), "max_tokens"),
+        (CHAT, conversation(CHAT, ASK) | {"tool_choice": "none"}, BEDROCK, "tools"),
+        (ANTHROPIC, user(NOTES | {"citations": {"enabled": True}}), CHAT, "citations"),
+        (ANTHROPIC, user(FAILED), RESPONSES, "is_error"),
+        (ANTHROPIC, hello(ANTHROPIC, output_format={"schema": SCHEMA}), CHAT, "output_schema.strict"),
     ],
 )
-def test_a_malformed_request_is_a_bad_request_that_names_the_field(client, body, field):
-    refusal = refusal_of(client, body, BEDROCK)
-    assert refusal.reason is Reason.BAD_REQUEST
-    assert field in refusal.message
+def test_nothing_is_left_out_unlisted(client, body, to, name):
+    assert outbound(client, body, to).dropped == (name,)
+
+
+def test_a_documents_context_comes_with_it():
+    body = translated(ANTHROPIC, user(NOTES | {"context": "From 1990."}), CHAT)
+    assert pick(body, "messages.0.content") == "From 1990.\n\nnotes"
+
+
+def test_an_image_is_known_by_its_file_name_or_a_misspelt_type():
+    linked = {"contents": [{"parts": [{"fileData": {"fileUri": "https://example.com/a.png"}}]}]}
+    assert pick(translated(GEMINI, linked, ANTHROPIC), "messages.0.content.0.type") == "image"
+    inline = user({"type": "image_url", "image_url": {"url": f"data:image/JPG;base64,{PNG}"}})
+    assert pick(translated(CHAT, inline, BEDROCK), "messages.0.content.0.image.format") == "jpeg"
+
+
+def test_a_format_that_claude_cannot_enforce_moves_to_the_description():
+    fields = {name: {"type": "string", "format": name} for name in ("date", "path")}
+    form = {"type": "json_schema", "json_schema": {"schema": {"type": "object", "properties": fields}}}
+    body = translated(CHAT, hello(CHAT, response_format=form), ANTHROPIC)
+    assert pick(body, "output_config.format.schema.properties") == fields | {
+        "path": {"type": "string", "description": "(format: path)"}
+    }
 
 
 @pytest.mark.parametrize("client", [CHAT, RESPONSES, ANTHROPIC, GEMINI])
@@ -363,3 +326,10 @@ def test_tokens_are_counted_by_the_target_or_else_estimated():
     assert json.loads(read(call.reader("application/json"), b'{"totalTokens": 81}')) == {"input_tokens": 81}
     call = translate(request_to("/v1beta/models/m:countTokens", hello(GEMINI)), target(ANTHROPIC))
     assert json.loads(call.body).keys() == {"model", "messages"}
+
+
+@pytest.mark.parametrize("api", [ANTHROPIC, GEMINI])
+def test_a_custom_provider_is_asked_to_count_and_an_estimate_stands_by(api):
+    call = translate(request_to("/v1/responses/input_tokens", hello(RESPONSES, "word " * 80)), target_at(api))
+    assert (call.local_answer, json.loads(call.spare_answer)["input_tokens"]) == (None, 104)
+    assert read(call.reader("application/json"), b"{}") == call.spare_answer
