@@ -100,7 +100,7 @@ class Queue:
         if failure is None and attempt.metering is not None and attempt.metering.usage is not None:
             pacer.learn(attempt.metering.usage, charge.size)
         elif failure is not None and asks_for_pause(failure):
-            pacer.refused(charge, monotonic(), failure.retry_after or 0)
+            pacer.refused(monotonic(), failure.retry_after or 0)
             self._share_pause(attempt.domain, charge.size)
 
     def _share_pause(self, domain: Domain, size: int) -> None:

@@ -4,12 +4,12 @@ The provider's buckets refill steadily. Each answer's headers say how full they 
 arrived; from there, the pacer adds the refill and takes off the calls that have gone since.
 """
 
-import math
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from sidecar.core.usage import Usage
+from sidecar.policy.spacing import Spacing
 from sidecar.wire.rate_limits import Bucket
 
 LONGEST_HOLD = 300.0
@@ -38,40 +38,11 @@ class _Level(Struct):
         self.at = now
 
 
-class _Spacing:
-    """For a provider that only says "retry after". Its bucket was empty at each of two refusals, so the
-    calls that it took between them show its rate. The gap then shrinks, to find out if it allows more."""
-
-    MARGIN = 1.05
-    SHRINK = 0.997
-
-    def __init__(self) -> None:
-        self.next_at = 0.0
-        self._gap = 0.0
-        self._taken = 0
-        self._earlier = self._latest = (-math.inf, 0)  # when a call would fit again, and the calls taken
-
-    def sent(self, now: float) -> None:
-        self._taken += 1
-        if self._gap:
-            self._gap = self._gap * self.SHRINK if now - self._latest[0] < ASSUMED_PERIOD else 0.0
-            self.next_at = now + self._gap
-
-    def refused(self, sent_at: float, now: float, hint: float) -> None:
-        self._taken -= 1
-        if sent_at >= self._latest[0]:  # else it is one more refusal of the same burst
-            self._earlier = self._latest
-        self._latest = now + hint, self._taken
-        elapsed, taken = now + hint - self._earlier[0], self._taken - self._earlier[1]
-        if taken > 0 and elapsed < ASSUMED_PERIOD:
-            self._gap = min(elapsed / taken * self.MARGIN, max(hint, 1))
-
-
 class Pacer:
     def __init__(self) -> None:
         self.held_until = 0.0
         self._levels: list[_Level] = []
-        self._spacing = _Spacing()
+        self._spacing = Spacing()
         self._observed_call = -1
         self._calls = 0
         self._bytes = 0
@@ -101,9 +72,9 @@ class Pacer:
         for level in self._levels:
             level.level = min(level.limit, level.level + self._cost(level.bucket, charge.size))
 
-    def refused(self, charge: Charge, now: float, hint: float) -> None:
+    def refused(self, now: float, hint: float) -> None:
         self.hold(now, hint)
-        self._spacing.refused(charge.at, now, min(hint, LONGEST_HOLD))
+        self._spacing.refused(now, min(hint, LONGEST_HOLD))
 
     def hold(self, now: float, seconds: float) -> None:
         self.held_until = max(self.held_until, now + min(seconds, LONGEST_HOLD))

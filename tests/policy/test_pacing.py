@@ -1,4 +1,4 @@
-import math
+import random
 
 import pytest
 from hypothesis import given
@@ -68,17 +68,28 @@ def test_a_greedy_caller_is_never_refused_and_gets_nearly_all_that_is_allowed(li
     assert now <= calls / rate
 
 
-@pytest.mark.parametrize("rounded", [float, math.ceil])
-def test_retry_after_alone_is_enough_to_learn_the_rate(rounded):
+def test_retry_after_alone_is_enough_to_learn_the_rate():
     pacer, rate, level, now, taken, refusals = Pacer(), 10, 10.0, 1.0, 0, 0
     while taken < 600:
         at = max(now + 0.001, pacer.ready_at(0))
         level, now = min(10, level + (at - now) * rate), at
-        charge = pacer.charge(0, now)
+        pacer.charge(0, now)
         if level >= 1 - 1e-9:
             level, taken = level - 1, taken + 1
         else:
             refusals += 1
-            pacer.refused(charge, now, rounded((1 - level) / rate))
+            pacer.refused(now, (1 - level) / rate)
     assert refusals < 0.05 * taken
     assert taken / now > 0.9 * rate
+
+
+@pytest.mark.parametrize("share", [0.02, 0.1, 0.3])
+def test_refusals_at_random_cost_little_more_than_their_own_waits(share):
+    pacer, dice, now, refusals = Pacer(), random.Random(0), 1.0, 0
+    for _ in range(20_000):
+        now = max(now + 0.001, pacer.ready_at(0))
+        pacer.charge(0, now)
+        if dice.random() < share:
+            refusals += 1
+            pacer.refused(now, 0.01)
+    assert now < 3 * (20 + refusals * 0.01)
