@@ -25,6 +25,7 @@ from sidecar.telemetry.log import read_records
 STDIN = Path("-")
 TABLE_ROWS = 10
 BIG_LOG_BYTES = 20_000_000
+READ_BYTES = 1 << 20
 RECORDS_PER_UPDATE = 10_000
 
 
@@ -117,7 +118,7 @@ def _read(log: Path, ledger: Ledger) -> None:
 def _opened(log: Path) -> Iterator[tuple[BinaryIO, Callable[[int], None]]]:
     try:
         with ExitStack() as stack:
-            stored = sys.stdin.buffer if log == STDIN else stack.enter_context(log.open("rb"))
+            stored = sys.stdin.buffer if log == STDIN else stack.enter_context(log.open("rb", READ_BYTES))
             lines = cast(BinaryIO, stack.enter_context(gzip.open(stored))) if log.suffix == ".gz" else stored
             size = log.stat().st_size if log != STDIN and log.is_file() else None
             progress = stack.enter_context(_progress(size))
