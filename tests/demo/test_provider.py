@@ -157,16 +157,16 @@ async def test_a_seed_repeats_its_failures(provider, statuses):
     assert set(runs[0]) == {200, 500}
 
 
-async def test_an_outage_has_a_start_an_end_and_a_period(provider, post):
+async def test_an_outage_has_a_start_and_an_end(provider, post):
     await post()
-    request, behaviour, now = provider.requests[0], outage(10, after=20, every=60), time.monotonic()
+    request, behaviour, now = provider.requests[0], outage(10, after=20), time.monotonic()
     down = []
     for second in range(5, 100, 10):
         request.at = now + second
         if isinstance(behaviour(request), Error):
             down.append(second)
 
-    assert down == [25, 85]
+    assert down == [25]
 
 
 async def test_a_rate_limit_refuses_and_says_when_to_return(provider, post, statuses):

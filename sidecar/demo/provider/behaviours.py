@@ -33,22 +33,10 @@ def flaky(
     return lambda request: dice.choice(faults) if dice.random() < rate else then(request)
 
 
-def outage(
-    seconds: float,
-    *,
-    after: float = 0,
-    every: float = float("inf"),
-    step: Step = OVERLOADED,
-    then: Behaviour = healthy,
-) -> Behaviour:
-    """Be down for `seconds`, starting `after` seconds from now, and again in each period of `every`."""
+def outage(seconds: float, *, after: float = 0, then: Behaviour = healthy) -> Behaviour:
+    """Be overloaded for `seconds`, starting `after` seconds from now."""
     start = time.monotonic() + after
-
-    def behave(request: Received) -> Step:
-        down = request.at >= start and (request.at - start) % every < seconds
-        return step if down else then(request)
-
-    return behave
+    return lambda request: OVERLOADED if start <= request.at < start + seconds else then(request)
 
 
 def rate_limited(limit: int, per: float = 60, *, then: Behaviour = healthy) -> Behaviour:
