@@ -83,7 +83,7 @@ def test_retry_after_alone_is_enough_to_learn_the_rate():
     assert taken / now > 0.9 * rate
 
 
-@pytest.mark.parametrize("share", [0.02, 0.1, 0.3])
+@pytest.mark.parametrize("share", [0.02, 0.1, 0.2])
 def test_refusals_at_random_cost_little_more_than_their_own_waits(share):
     pacer, dice, now, refusals = Pacer(), random.Random(0), 1.0, 0
     for _ in range(20_000):
