@@ -16,7 +16,7 @@ class OpsPort:
         match http.path if http.method in ("GET", "HEAD") else None:
             case "/metrics":
                 accept, user_agent = http.headers.get("accept", ""), http.headers.get("user-agent", "")
-                body, content_type = self._telemetry.metrics.render(accept, user_agent)
+                body, content_type = await self._telemetry.metrics.render(accept, user_agent)
                 return web.Response(body=body, headers={"content-type": content_type})
             case "/readyz" if self._is_draining():
                 return web.Response(status=503, text="draining\n")

@@ -1,8 +1,11 @@
-"""Every metric, as plain numbers. Only the event loop touches them, so they need no locks."""
+"""Every metric, as plain numbers. Only the event loop touches them, and a scrape gets a copy: no locks."""
 
+from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from copy import copy
+from typing import Self
 
 Labels = tuple[str, ...]
 
@@ -10,17 +13,25 @@ MODEL = ("provider", "model")
 AGENT = (*MODEL, "agent")
 
 
-class Family:
+class Family(ABC):
     def __init__(self, name: str, labels: Labels, meaning: str) -> None:
         self.name = f"sidecar_{name}"
         self.labels = labels
         self.meaning = meaning
+
+    @abstractmethod
+    def copy(self) -> Self: ...
 
 
 class Scalar(Family):
     def __init__(self, name: str, labels: Labels, meaning: str) -> None:
         super().__init__(name, labels, meaning)
         self.values: dict[Labels, float] = defaultdict(float)
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.values = dict(self.values)
+        return twin
 
 
 class Counter(Scalar):
@@ -41,6 +52,12 @@ class Histogram(Family):
     def observe(self, labels: Labels, value: float) -> None:
         self.counts[labels][bisect_left(self.bounds, value)] += 1
         self.sums[labels] += value
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin.counts = {labels: list(counts) for labels, counts in self.counts.items()}
+        twin.sums = dict(self.sums)
+        return twin
 
 
 class Families:

@@ -12,7 +12,7 @@ from sidecar.core.events import Admitted, CircuitState, Event, FellBack, Stalled
 from sidecar.core.record import AttemptRecord, CallRecord
 from sidecar.core.refusal import Reason
 from sidecar.core.status import Load
-from sidecar.telemetry.families import Families, Labels
+from sidecar.telemetry.families import Families, Family, Labels
 from sidecar.telemetry.labels import MAX_AGENTS, OTHER, ModelLabels, Models, Names
 from sidecar.telemetry.spend import is_unpriced
 
@@ -29,6 +29,13 @@ def package_version() -> str:
     from importlib.metadata import version
 
     return version("llm-sidecar")
+
+
+def _expose(families: list[Family], accept: str, labels: dict[str, str]) -> tuple[bytes, str]:
+    """Runs on a thread: neither this import nor thousands of series may hold up the streams."""
+    from sidecar.telemetry.exposition import expose
+
+    return expose(families, accept, labels)
 
 
 class Metrics:
@@ -86,26 +93,26 @@ class Metrics:
             self._count_bill(attempt, agent, record)
         self._count_cache(record, (provider, model, agent))
 
-    def render(self, accept: str, user_agent: str) -> tuple[bytes, str]:
+    async def render(self, accept: str, user_agent: str) -> tuple[bytes, str]:
         """Return the body and its content type.
 
         A scraper, which asks for a format by version, gets a `run` label on all that only grows. Its series
         then never reset, even if the sidecar restarts at the same address, and can be summed exactly.
         """
-        from sidecar.telemetry.exposition import expose
-
         is_scraper = "version=" in accept or user_agent.startswith("Prometheus/")
         self._has_scraper |= is_scraper
-        if is_scraper or not self._has_scraper:
-            self._scraped.set()
         self._read_load(self._load())
         self._families.build_info.values[(package_version(),)] = 1
         self._families.dropped.values = {(name,): sink.dropped for name, sink in self._sinks.items()}
-        return expose(self._families, accept, {"run": self._run} if is_scraper else {})
+        families, awaited = [family.copy() for family in self._families], self._scraped
+        answer = await asyncio.to_thread(_expose, families, accept, {"run": self._run} if is_scraper else {})
+        if is_scraper or not self._has_scraper:
+            awaited.set()
+        return answer
 
     async def next_scrape(self, seconds: float) -> None:
         """Wait at most that long. Once a scraper is known, someone's curl does not stand in for it."""
-        self._scraped.clear()
+        self._scraped = asyncio.Event()  # a scrape that is already under way has older values
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._scraped.wait()

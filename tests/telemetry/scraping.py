@@ -1,5 +1,8 @@
 """Reads `/metrics` back with the standard parser."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
 from prometheus_client.parser import text_string_to_metric_families
 
 PROMETHEUS = (
@@ -9,9 +12,15 @@ PROMETHEUS = (
 CURL = ("*/*", "curl/8.5.0")
 
 
+def scraped(telemetry, client):
+    """For tests that are not async, and for those that are."""
+    with ThreadPoolExecutor() as thread:
+        return thread.submit(asyncio.run, telemetry.metrics.render(*client)).result()
+
+
 class Scrape:
     def __init__(self, telemetry):
-        self.text = telemetry.metrics.render(*CURL)[0].decode()
+        self.text = scraped(telemetry, CURL)[0].decode()
         self.samples = [s for family in text_string_to_metric_families(self.text) for s in family.samples]
 
     def matching(self, name, **labels):

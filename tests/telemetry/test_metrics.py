@@ -12,7 +12,7 @@ from sidecar.core.refusal import Reason
 from sidecar.core.usage import Usage
 from sidecar.telemetry.hub import Telemetry
 from tests.telemetry.samples import BREAK, USAGE, attempt, domain, load, record
-from tests.telemetry.scraping import CURL, PROMETHEUS, Scrape
+from tests.telemetry.scraping import CURL, PROMETHEUS, Scrape, scraped
 
 CLAUDE = {"provider": "anthropic", "model": "claude"}
 
@@ -167,14 +167,14 @@ def test_histograms_are_small_and_nothing_is_created(telemetry):
     scrape = Scrape(telemetry)
     for name in ("call_duration", "first_token", "queue_wait"):
         assert len(scrape.matching(f"{name}_seconds_bucket")) == 12
-    assert b"_created" not in telemetry.metrics.render(*PROMETHEUS)[0]
+    assert b"_created" not in scraped(telemetry, PROMETHEUS)[0]
 
 
 def test_a_scraper_gets_true_values_in_series_that_no_other_run_shares(make_telemetry):
     def first_scrape():
         telemetry = make_telemetry()
         settle(telemetry)
-        body, content_type = telemetry.metrics.render(*PROMETHEUS)
+        body, content_type = scraped(telemetry, PROMETHEUS)
         assert content_type.startswith("application/openmetrics-text")
         [cost] = next(f for f in parse_openmetrics(body.decode()) if f.name == "sidecar_cost_usd").samples
         return cost
@@ -190,15 +190,32 @@ def test_a_scraper_gets_true_values_in_series_that_no_other_run_shares(make_tele
     [(PROMETHEUS, PROMETHEUS, True), (CURL, PROMETHEUS, True), (CURL, CURL, True), (PROMETHEUS, CURL, False)],
 )
 async def test_lingering_ends_with_the_last_scrape(telemetry, earlier, last, ends):
-    telemetry.metrics.render(*earlier)
+    await telemetry.metrics.render(*earlier)
     lingering = asyncio.create_task(telemetry.linger(3600))
     await asyncio.sleep(0)
     assert not lingering.done()
 
-    telemetry.metrics.render(*last)
+    await telemetry.metrics.render(*last)
     await asyncio.sleep(0)
 
     assert lingering.done() == ends
+    lingering.cancel()
+
+
+async def test_calls_go_on_during_a_scrape_which_neither_shows_them_nor_ends_the_lingering(telemetry):
+    settle(telemetry)
+    scrape = asyncio.create_task(telemetry.metrics.render(*CURL))
+    await asyncio.sleep(0)
+    assert not scrape.done()
+
+    settle(telemetry)
+    lingering = asyncio.create_task(telemetry.linger(3600))
+    body, _ = await scrape
+    await asyncio.sleep(0)
+
+    assert b'outcome="ok",provider="anthropic"} 1.0' in body
+    assert b'duration_seconds_count{model="claude",provider="anthropic"} 1.0' in body
+    assert not lingering.done()
     lingering.cancel()
 
 
