@@ -72,6 +72,7 @@ class AttemptRecord(Struct, kw_only=True):
     duration_ms: float = 0
     usage: Usage | None = None
     cost_usd: float | None = None
+    billing: Billing | None = None  # None: the call's
     unmetered: bool = False  # maybe billed, and no usage seen
     request_id: str | None = None
     server: str | None = None  # host and port
@@ -83,7 +84,7 @@ class CallRecord(Struct, kw_only=True):
     time: str  # when the call arrived, in RFC 3339, UTC
     trace_id: str | None = None
     requested_model: str | None = None
-    billing: Billing = Billing.API
+    billing: Billing = Billing.API  # of its last attempt
     session: str | None = None
     owner: str | None = None
     agent: str = "unknown"

@@ -16,6 +16,7 @@ from sidecar.pipeline.live import LiveConfig
 from sidecar.pipeline.waiting import Bell
 from sidecar.pipeline.waiting_room import WaitingRoom, queue_timeout
 from sidecar.policy.budget import Ledger, Reservation, has_room
+from sidecar.telemetry.spend import billed_as
 
 if TYPE_CHECKING:
     from sidecar.fleet.fleet import Fleet
@@ -68,8 +69,8 @@ class Budgeting:
     def restore(self, records: Iterable[CallRecord]) -> None:
         """Count what an earlier process spent."""
         for record in records:
-            if record.cost_usd and record.billing is Billing.API and record.time < self._began:
-                self._ledger.spend(record.owner or UNKNOWN, record.time[DAY], record.cost_usd)
+            if record.time < self._began and (usd := billed_as(record, Billing.API)):
+                self._ledger.spend(record.owner or UNKNOWN, record.time[DAY], usd)
 
     async def _wait(self, call: Call, attempt: Attempt) -> ExitStack:
         deadline = self._room.deadline(call, attempt)

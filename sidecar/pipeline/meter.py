@@ -5,7 +5,7 @@ from time import monotonic
 from sidecar.catalog.pricing import Pricer
 from sidecar.core.events import Admitted, Observer
 from sidecar.core.failure import Failure
-from sidecar.core.record import AttemptRecord
+from sidecar.core.record import AttemptRecord, Billing
 from sidecar.core.refusal import Refusal
 from sidecar.pipeline.call import Attempt, AttemptStage, Call, milliseconds
 from sidecar.policy.recovery import name_of
@@ -61,6 +61,7 @@ class Meter:
             duration_ms=milliseconds(monotonic() - attempt.started),
             usage=usage,
             cost_usd=self._pricer.cost(candidate.target, metering) if metering is not None else None,
+            billing=Billing.SUBSCRIPTION if attempt.subscription else Billing.API,
             unmetered=usage is None and maybe_billed,
             request_id=attempt.request_id,
             server=attempt.server,

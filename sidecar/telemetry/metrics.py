@@ -130,7 +130,8 @@ class Metrics:
             tokens[provider, model, agent, "cache_write"] += usage.cache_write
             tokens[provider, model, agent, "output"] += usage.output
         if attempt.cost_usd is not None and record.cost_usd is not None:
-            self._families.cost.values[provider, model, agent, record.billing] += attempt.cost_usd
+            billing = attempt.billing or record.billing
+            self._families.cost.values[provider, model, agent, billing] += attempt.cost_usd
 
     def _count_cache(self, record: CallRecord, labels: Labels) -> None:
         families = self._families

@@ -12,10 +12,21 @@ def is_unpriced(record: CallRecord) -> bool:
     return record.usage is not None and record.cost_usd is None
 
 
+def billed_as(record: CallRecord, billing: Billing) -> float:
+    """That part of its cost. A call on a plan may fall back to a paid key, or the reverse."""
+    if record.cost_usd is None:
+        return 0
+    others = sum(each.cost_usd or 0 for each in record.attempts if each.billing not in (None, record.billing))
+    return record.cost_usd - others if billing is record.billing else others
+
+
 def add(spend: Spend, record: CallRecord) -> None:
     spend.calls += 1
     if record.cost_usd is None:
         spend.unpriced_calls += is_unpriced(record)
+    elif len(record.attempts) > 1:
+        spend.cost_usd += billed_as(record, Billing.API)
+        spend.subscription_usd += billed_as(record, Billing.SUBSCRIPTION)
     elif record.billing is _SUBSCRIPTION:
         spend.subscription_usd += record.cost_usd
     else:

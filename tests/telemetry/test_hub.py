@@ -1,6 +1,10 @@
+import pytest
+
 from sidecar.core.record import Billing, CacheReport, Outcome
 from sidecar.core.status import Spend
+from sidecar.demo.provider.script import Break, Fault, Point, Reply
 from sidecar.telemetry.calls import KEPT_CALLS
+from tests.harness import MESSAGES, prompt
 from tests.telemetry.samples import BREAK, attempt, load, record
 
 
@@ -48,3 +52,19 @@ def test_the_newest_calls_are_kept_and_listeners_hear_of_all(telemetry):
     assert telemetry.calls.get("1").id == "1"
     assert telemetry.calls.get("0") is None
     assert len(heard) == KEPT_CALLS + 1
+
+
+async def test_a_plans_attempt_and_its_paid_fallback_are_booked_apart(start, provider):
+    fallbacks = [{"provider": "openai", "model": "gpt-5"}]
+    plan = {"provider": "anthropic", "model": "claude-sonnet-4-6", "fallbacks": fallbacks}
+    sidecar = await start({"models": {"plan": plan}, "retry": {"retries": 0}})
+    provider.script(Reply(fault=Fault(Break.RESET, Point.AFTER_PREAMBLE)))
+    body = prompt(model="claude-sonnet-4-6", max_tokens=99, stream=True)
+
+    await sidecar.post(MESSAGES, body, headers={"authorization": "Bearer sk-ant-oat01-x"})
+
+    covered, paid = (each["cost_usd"] for each in (await sidecar.record())["attempts"])
+    assert sidecar.status.spend.subscription_usd == covered > 0
+    assert sidecar.status.spend.cost_usd == pytest.approx(paid)
+    assert await sidecar.metric("sidecar_cost_usd_total", billing="subscription") == covered
+    assert await sidecar.metric("sidecar_cost_usd_total", billing="api") == paid

@@ -4,9 +4,12 @@ import { MAX_CALLS } from "./calls.js";
 import { byId, html, redraw, svg } from "./dom.js";
 import { clock, count, usd } from "./format.js";
 
+const billedAs = (billing) => (record) =>
+  record.cost_usd && record.attempts.reduce((sum, attempt) => sum + ((attempt.billing ?? record.billing) === billing ? attempt.cost_usd : 0), 0);
+
 const SERIES = [
-  { kind: "billed", label: "spent", of: (record) => record.billing !== "subscription" && record.cost_usd },
-  { kind: "plan", label: "covered by a plan", of: (record) => record.billing === "subscription" && record.cost_usd },
+  { kind: "billed", label: "spent", of: billedAs("api") },
+  { kind: "plan", label: "covered by a plan", of: billedAs("subscription") },
   { kind: "lost", label: "lost to breaks", of: (record) => record.cache_break?.cost_usd },
 ];
 
