@@ -93,6 +93,7 @@ class CallRecord(Struct, kw_only=True):
     operation: Operation = Operation.GENERATE
     provider: str
     model: str
+    fallback: bool = False  # the last attempt did not go to the call's first choice
     stream: bool = False
     status: int | None = None  # None if the client left before it got one
     outcome: Outcome

@@ -57,6 +57,7 @@ def record_of(call: Call, setback: Setback | None, *, ran_to_end: bool) -> CallR
 
 def _add_last_attempt(record: CallRecord, call: Call) -> None:
     last = call.attempts[-1]
+    record.fallback = last.candidate.target is not call.route[0]
     record.dropped = last.candidate.outbound.dropped
     if last.subscription:
         record.billing = Billing.SUBSCRIPTION

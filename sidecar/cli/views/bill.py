@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType, group
 from rich.text import Text
 
-from sidecar.cli.views.figures import plural
+from sidecar.cli.views.figures import plural, words
 from sidecar.cli.views.ledger import EXAMPLES, Ledger
 from sidecar.cli.views.pieces import explain, headline, losses, spend_table, text
 
@@ -21,8 +21,7 @@ def bill(ledger: Ledger) -> Iterator[RenderableType]:
     if len(agents := ledger.by_agent(MAX_ROWS)) > 1:
         yield from ("", spend_table("Agent", agents))
     yield ""
-    if total.recovered_calls:
-        yield recoveries(ledger)
+    yield from recoveries(ledger)
     yield losses(total)
     incidents = ledger.incidents(MAX_INCIDENTS)
     for incident in incidents:
@@ -33,9 +32,10 @@ def bill(ledger: Ledger) -> Iterator[RenderableType]:
         yield from ("", text(ledger.advice))
 
 
-def recoveries(ledger: Ledger) -> Text:
-    saved = f"Retries saved {plural(ledger.total().recovered_calls, 'call')}"
-    kinds = ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in ledger.survived.most_common())
-    failures = plural(ledger.survived.total(), "failed attempt")
-    fallbacks = f" A fallback answered {ledger.fallback_calls:,} of them." if ledger.fallback_calls else ""
-    return Text.assemble((saved, "bold green"), text(f" from {failures} ({kinds}).{fallbacks}"))
+def recoveries(ledger: Ledger) -> Iterator[Text]:
+    if saved := ledger.total().recovered_calls:
+        kinds = ", ".join(f"{count:,} {words(kind)}" for kind, count in ledger.survived.most_common())
+        failures = f" from {plural(ledger.survived.total(), 'failed attempt')} ({kinds})."
+        yield Text.assemble((f"Retries saved {plural(saved, 'call')}", "bold green"), text(failures))
+    if ledger.fallback_calls:
+        yield Text(f"A fallback answered {plural(ledger.fallback_calls, 'call')}.", "green")

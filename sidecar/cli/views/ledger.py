@@ -105,6 +105,8 @@ class Ledger:
             self._add_break(record.agent, record.cache_break)
         if len(record.attempts) > 1 and record.outcome is Outcome.OK:
             self._add_recovery(record)
+        if record.fallback and record.outcome is Outcome.OK:
+            self.fallback_calls += 1
         if record.cache and record.cache.advice:
             self.advice = record.cache.advice
 
@@ -122,11 +124,9 @@ class Ledger:
             incident.examples.append(cache_break)
 
     def _add_recovery(self, record: CallRecord) -> None:
-        *failed, last = record.attempts
-        for attempt in failed:
+        for attempt in record.attempts[:-1]:
             if attempt.result in self.survived or len(self.survived) < MAX_FAILURE_KINDS:
                 self.survived[attempt.result] += 1
-        self.fallback_calls += (last.provider, last.model) != (failed[0].provider, failed[0].model)
 
     def total(self) -> Spend:
         return summed([self._routes.rest, *self._routes.values()])

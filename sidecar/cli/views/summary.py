@@ -30,8 +30,7 @@ def as_tables(ledger: Ledger, limit: int) -> Iterator[RenderableType]:
     for kind, rows in _breakdowns(ledger, limit).items():
         yield from ("", spend_table(kind.title(), rows))
     yield ""
-    if total.recovered_calls:
-        yield recoveries(ledger)
+    yield from recoveries(ledger)
     yield losses(total)
     if total.cache_breaks:
         causes = table("Cause", "Breaks", "Tokens", "Lost")

@@ -70,7 +70,7 @@ function phasesOf(record) {
     const { start_ms: start, result } = attempt;
     const end = start + attempt.duration_ms;
     const output = attempt.first_token_ms == null ? end : start + attempt.first_token_ms;
-    const fallback = route(attempt) !== route(record.attempts[0]);
+    const fallback = record.fallback && route(attempt) === route(record);
     const phases = [
       { kind: index ? "backoff" : "queued", from: previousEnd, to: start - attempt.queue_ms },
       { kind: "queued", from: start - attempt.queue_ms, to: start },

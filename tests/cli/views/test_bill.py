@@ -5,6 +5,7 @@ from sidecar.cli.views.bill import bill
 from sidecar.cli.views.figures import duration, tokens, usd
 from sidecar.cli.views.ledger import Ledger
 from sidecar.core.record import Billing, Excerpt
+from sidecar.demo.provider.script import Error, Problem
 from tests.cli.views.samples import assert_harmless, hostile_record, shown
 from tests.telemetry.samples import BREAK, attempt, record
 
@@ -31,11 +32,23 @@ def test_it_names_the_retries_that_saved_the_run():
     overloaded = attempt(result="overloaded", status=529)
     output = bill_for(
         record(attempts=[overloaded, overloaded, attempt()]),
-        record(attempts=[attempt(result="rate_limited"), attempt(model="backup")]),
+        record(attempts=[attempt(result="rate_limited"), attempt(model="backup")], fallback=True),
     )
 
     assert "Retries saved 2 calls from 3 failed attempts (2 overloaded, 1 rate limited)." in output
-    assert "A fallback answered 1 of them." in output
+    assert "A fallback answered 1 call." in output
+
+
+async def test_it_counts_the_calls_that_went_straight_to_a_fallback(start, provider):
+    main = {"provider": "openai", "model": "gpt-5", "fallbacks": ["openai/gpt-5-mini"]}
+    sidecar = await start({"models": {"main": main}})
+    await sidecar.post()
+    provider.script(Error(Problem.QUOTA))
+    for _ in range(2):
+        await sidecar.post(headers={"x-sidecar-session": "one"})
+
+    assert [len(each["attempts"]) for each in await sidecar.records(3)] == [1, 2, 1]
+    assert "A fallback answered 2 calls." in bill_for(*sidecar.telemetry.calls.newest(3))
 
 
 def test_each_break_shows_its_text_and_cost():
