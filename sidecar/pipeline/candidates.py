@@ -17,7 +17,7 @@ Check = Callable[[Call, Target], object]
 
 def candidate_for(call: Call, target: Target, *, ask_usage: bool, is_last: Callable[[], bool]) -> Candidate:
     request = call.request if call.turn is None else call.turn.request_for(target)
-    outbound = prepare(request, target, ask_usage=ask_usage, route=call.route)
+    outbound = prepare(request, target, ask_usage=ask_usage, route=call.route, headers=call.headers)
     untouched = outbound.body is call.request.body
     return Candidate(target, target.channel.provider, model_name(target.model), outbound, untouched, is_last)
 

@@ -68,7 +68,12 @@ class Fallback:
             await asyncio.wait([leader], timeout=call.wait_limit(FAN_OUT_WAIT, now) - now)
             call.queue_wait += monotonic() - now
         setback = await self._inner(call, candidate)
-        if isinstance(setback, Failure) and setback.kind is FailureKind.OPTION_REJECTED:
+        if not isinstance(setback, Failure):
+            return setback
+        if setback.kind is FailureKind.CLIENT_ERROR and candidate.outbound.spare_answer is not None:
+            call.answer, call.local_answer = None, candidate.outbound.spare_answer
+            return None
+        if setback.kind is FailureKind.OPTION_REJECTED:
             call.answer = None  # it is about an option that the client never sent
             plain = candidate_for(call, candidate.target, ask_usage=False, is_last=candidate.is_last)
             try:

@@ -1,6 +1,7 @@
 """The innermost stage: one attempt at a provider."""
 
 import asyncio
+import math
 from time import monotonic
 
 from aiohttp import ClientResponse
@@ -150,6 +151,8 @@ class _Exchange:
 
             answer.body = translate_error(call.request.endpoint.api, api, answer.status, answer.body)
             answer.headers["content-type"] = "application/json"
+            if failure.retry_after:  # it may have been in the body
+                answer.headers.setdefault("retry-after", str(math.ceil(failure.retry_after)))
         call.answer = answer
         return failure
 

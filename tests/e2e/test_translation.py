@@ -166,3 +166,33 @@ async def test_the_record_lists_what_was_dropped_and_a_refusal_names_its_field(p
     refused = await sidecar.post("/v1/chat/completions", body | {"n": 2})
     assert (refused.refusal, len(provider.requests)) == ((400, "untranslatable"), 1)
     assert "`n`" in refused.json["error"]["message"]
+
+
+async def test_tokens_are_counted_by_a_custom_provider_or_estimated_if_it_cannot(provider, start):
+    sidecar = await start(route(provider, Api.GEMINI))
+    provider.script(Raw([b'{"totalTokens": 77}'], "application/json"), Error(status=404))
+    async with Anthropic(sidecar.url, "main") as agent:
+        asked = {"model": "main", "messages": [{"role": "user", "content": "word " * 80}]}
+        counts = [(await agent.client.messages.count_tokens(**asked)).input_tokens for _ in range(2)]
+    assert counts == [77, 104]
+
+
+async def test_the_wait_that_gemini_asks_for_in_its_body_reaches_another_apis_client(provider, start):
+    sidecar = await start(route(provider, Api.GEMINI) | {"retry": {"retries": 0}})
+    provider.script(Error(Problem.RATE_LIMIT, retry_after=48))
+    async with OpenAIResponses(sidecar.url, "main") as agent:
+        with pytest.raises(OpenAIResponses.errors) as caught:
+            await agent.say("hi")
+    assert (caught.value.status_code, caught.value.response.headers["retry-after"]) == (429, "48")
+
+
+async def test_a_configured_temperature_is_kept_from_the_version_that_anthropics_sdk_asks_for(
+    provider, start
+):
+    config = route(provider, Api.ANTHROPIC)
+    config["models"]["main"]["temperature"] = 0.2
+    sidecar = await start(config)
+    async with Anthropic(sidecar.url, "main") as agent:
+        await agent.say("hi")
+    assert "temperature" not in provider.requests[-1].json
+    assert (await sidecar.record())["dropped"] == ["temperature"]
