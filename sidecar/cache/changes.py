@@ -59,6 +59,8 @@ def _edit(
     text = draft.text(section, now.position) if now else ""
     if section is TOOLS and _is_shuffle(before, after):
         finding.cause = BreakCause.TOOL_ORDER
+    elif was and now and at + 1 < len(old) and old[at + 1 :] == new[at + 1 : len(old)]:
+        finding.culprit = name_culprit(was, now, text)  # what follows is in place, even if it repeats this
     elif was is None or (old[at] in new[at:] and new[at] not in old[at:]):
         finding.culprit = f"{_NOUNS[section]}_added"
     elif now is None or (new[at] in old[at:] and old[at] not in new[at:]):

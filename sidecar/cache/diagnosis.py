@@ -4,6 +4,7 @@ from sidecar.cache.blocks import Sketch
 from sidecar.cache.changes import Finding
 from sidecar.cache.draft import Draft
 from sidecar.cache.history import Footprint
+from sidecar.cache.lineage import COMPACTED
 from sidecar.core.record import BreakCause
 from sidecar.wire.prompt_content import IMAGE, MESSAGES, QUESTION, THINKING
 
@@ -22,7 +23,7 @@ class Diagnosis:
 
         A retry or a branch is no break in itself: only a reason that can be named makes it one.
         """
-        if self._earlier.outdated:
+        if self._earlier.outdated or self._is_compaction():
             return None
         found = self._destination() or (edit if edit and self._was_cached(edit) else self._breakpoints())
         if found or self._is_retry():
@@ -32,6 +33,13 @@ class Diagnosis:
         if edit or self._earlier.continued or self._now.options.prunes or self._thinking_was_stripped():
             return edit
         return self._thinking_dropped() or self._first_image() or self._outside_the_request()
+
+    def _is_compaction(self) -> bool:
+        """A summary may stand for a single long message, and then only the usage tells it from an edit."""
+        if self._draft.follows or self._call.usage.prompt >= COMPACTED * self._earlier.usage.prompt:
+            return False
+        before, after = self._then.sketches(MESSAGES), self._now.sketches(MESSAGES)
+        return bool(before and after) and not before[0].resembles(after[0])
 
     def _is_retry(self) -> bool:
         return self._draft.follows is None and self._then.dialogue == self._now.dialogue

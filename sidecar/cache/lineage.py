@@ -1,15 +1,17 @@
 """Finds the call that another continues. Sub-agents, side calls and compactions continue none."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from operator import eq
 
-from sidecar.cache.blocks import IDENTITY_BYTES, Sketch
+from sidecar.cache.blocks import EDGE, IDENTITY_BYTES, Sketch
 from sidecar.cache.fingerprint import Fingerprint
 from sidecar.cache.history import Footprint
 from sidecar.wire.prompt_content import ANSWER, MESSAGES, SYSTEM, TOOLS
 
 COMPACTED = 0.8  # a history that was cut to less than this share of its size was meant to be
 OTHER_PROMPT_BYTES = 256
+SHORT_BYTES = 2 * EDGE  # any edit of so short a text may look like a rewrite
 MAX_COMPARED = 16  # calls, or rewritten system blocks, that get a close look
 
 
@@ -34,7 +36,7 @@ def _originals(calls: list[Footprint], now: Fingerprint, repeats: int) -> Iterat
         longer = now.dialogue[: IDENTITY_BYTES * (shared[call] + 1)]
         if shared[call] <= repeats or any(other.fingerprint.dialogue.startswith(longer) for other in calls):
             return
-        if _is_edit(call.fingerprint, now):
+        if _is_edit(call.fingerprint, now, alone=len(calls) == 1 and _closeness(call, now)[1]):
             yield call
 
 
@@ -57,13 +59,17 @@ def _is_other_agent(then: Fingerprint, now: Fingerprint) -> bool:
     """One thing that changed is a break. A side call differs in several at once."""
     if then.records[:2] == now.records[:2]:
         return False
-    old_tools, new_tools = ({tool.identity for tool in each.sketches(TOOLS)} for each in (then, now))
+    old_tools, new_tools = then.sketches(TOOLS), now.sketches(TOOLS)
+    old_names, new_names = ({tool.identity for tool in tools} for tools in (old_tools, new_tools))
     old_system, new_system = then.sketches(SYSTEM), now.sketches(SYSTEM)
     if not _is_rewritten(old_system, new_system):
-        return then.model != now.model and old_tools != new_tools and old_tools.isdisjoint(new_tools)
+        return then.model != now.model and old_names != new_names and old_names.isdisjoint(new_names)
     small, large = sorted((_size(old_system), _size(new_system)))
     resized = small > 0 and large > 2 * small + OTHER_PROMPT_BYTES
-    return resized or then.model != now.model or old_tools != new_tools
+    other_task = then.dialogue[:IDENTITY_BYTES] != now.dialogue[:IDENTITY_BYTES] and large > SHORT_BYTES
+    if resized or other_task or then.model != now.model:
+        return True
+    return _is_rewritten(old_tools, new_tools) if now.repeats and old_tools else old_names != new_names
 
 
 def _is_rewritten(before: list[Sketch], after: list[Sketch]) -> bool:
@@ -73,23 +79,26 @@ def _is_rewritten(before: list[Sketch], after: list[Sketch]) -> bool:
     return 2 * _size(lost) > _size(before)
 
 
-def _is_edit(then: Fingerprint, now: Fingerprint) -> bool:
-    """Is this the earlier history with a change in it, rather than a branch, a summary or another one?"""
+def _is_edit(then: Fingerprint, now: Fingerprint, *, alone: bool) -> bool:
+    """Is this the earlier history with a change in it, rather than a branch, a summary or another one?
+
+    `alone`: the session has had no other call, whose summary this could be, and is set up as it was.
+    """
     old, new = then.identities(), now.identities()
     same = first_difference(old, new)
-    kept = set(old[same:]) & set(new[same:])
+    kept = Counter(old[same:]) & Counter(new[same:])
     if same in (len(old), len(new)) or (not kept and same < len(old) - 1):
         return False
     before, after = then.sketches(MESSAGES), now.sketches(MESSAGES)
     if same == len(old) - 1:  # only its last message differs: an edit if that was then answered
         answered = len(new) > len(old) and after[len(old)].traits & ANSWER != 0
-        return answered and (same > 0 or before[0].resembles(after[0]))
+        return answered and (same > 0 or (alone and len(new) <= 3) or before[0].resembles(after[0]))
     if len(new) <= len(old) and not any(block.traits & ANSWER for block in after):
         return False
     in_place = sum(map(eq, old[same:], new[same:]))
     if len(new) >= len(old) and in_place and 2 * in_place + (len(new) > len(old)) >= len(old) - same:
         return True
-    moved = sum(identity in kept for identity in old[same:])
+    moved = kept.total()
     summarised = len(old) - same - moved > 1 and new[same] not in kept
     return not summarised and 2 * (same + moved) > len(old) and _size(after) >= COMPACTED * _size(before)
 

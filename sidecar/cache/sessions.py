@@ -8,12 +8,13 @@ alike. Where history was edited, the call is recognised by traces that one edit 
 import random
 from collections import deque
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from operator import eq
 
 from msgspec import Struct
 
-from sidecar.cache.blocks import Blocks, last_answer, sketches, unpacked
+from sidecar.cache.blocks import Blocks, Sketch, last_answer, sketches, unpacked
+from sidecar.cache.culprits import name_culprit
 from sidecar.cache.draft import Draft
 from sidecar.core.bounded import Recent, Weighed
 from sidecar.wire.prompt_content import MESSAGES, SYSTEM, TOOLS
@@ -21,6 +22,9 @@ from sidecar.wire.prompt_content import MESSAGES, SYSTEM, TOOLS
 MAX_CONVERSATIONS = 12_000
 MAX_TRACES = 3 * MAX_CONVERSATIONS
 MAX_ALIKE = 256  # conversations that are so far the same
+MAX_OPENERS = 64
+MAX_OPENER_BLOCKS = 32
+ENDS_ALIKE = 1  # the weakest likeness of two messages
 LIVELY = 300  # seconds within which a conversation is expected to go on
 
 
@@ -36,12 +40,20 @@ class Tip(Struct, gc=False, eq=False):
     passed: bool = False
 
 
+class Opener(Struct, gc=False):
+    """A recent call of one message, which an edit leaves no trace of."""
+
+    tip: Tip
+    system: Blocks
+    messages: Blocks
+
+
 class Sessions:
     def __init__(self) -> None:
         self._tips: Weighed[int, list[Tip]] = Weighed(MAX_CONVERSATIONS)
         # A session, and the index from which a call that shows the trace must hold an answer.
         self._traces: Recent[int, tuple[str, int]] = Recent(MAX_TRACES)
-        self._openers: deque[tuple[Tip, bytes]] = deque(maxlen=64)
+        self._openers: deque[Opener] = deque(maxlen=MAX_OPENERS)
 
     def enter(self, draft: Draft, now: float) -> Tip:
         messages = draft.blocks(MESSAGES)
@@ -53,9 +65,13 @@ class Sessions:
             known = self._traced(hash(draft.follows), 0)
         elif repeated and repeated.failed:
             known = alike.pop().session
+        elif len(said) > 1:
+            known = self._recognise(tip, messages, said)
+        elif repeated and repeated.preamble != tip.preamble and self._is_resent(repeated, tip, draft):
+            known = alike.pop().session
         else:
-            known = self._recognise(tip, messages, said) if len(said) > 1 else None
-        tip.session = known or f"auto-{random.getrandbits(64):016x}"
+            known = None
+        tip.session = known or f"auto-{tip.key & 0xFFFF_FFFF:08x}-{random.getrandbits(48):012x}"
         tip.opening = repeated.opening if repeated and repeated.session == known else known is None
         alike.append(tip)
         del alike[:-MAX_ALIKE]
@@ -65,38 +81,65 @@ class Sessions:
             trace = (tip.session, len(said) if tip.opening else 0)
             for key in (tip.key - said[-1], _ends(said, len(said)), _tail(said, len(said))):
                 self._traces.put(key, trace)
-        elif said:
-            self._openers.append((tip, messages.records))
+        elif said and len(messages) + len(system := draft.blocks(SYSTEM)) <= MAX_OPENER_BLOCKS:
+            self._openers.append(Opener(tip, system, messages))
         return tip
 
     def stored(self, answer_id: str, session: str) -> None:
         self._traces.put(hash(answer_id), (session, 0))
 
     def _recognise(self, tip: Tip, messages: Blocks, said: list[int]) -> str | None:
-        """Try the surest signs first, and each first where the call before should have ended."""
+        """Look first where the call before should have ended, and try the surest signs first."""
         answer = last_answer(messages.traits)
-        if answer and (parents := self._tips.get(tip.key - sum(said[answer:]))):  # as nearly always
-            return self._pass(_likeliest(parents, tip))
-        depths = [answer, *range(len(said), 0, -1)] if answer else range(len(said) - 1, 0, -1)
+        if answer:
+            total = tip.key - sum(said[answer:])
+            if session := self._ended_at(tip, total, _ends(said, answer), answer):
+                return session
         sums = [0, *accumulate(said)]
+        depths = range(len(said) if answer else len(said) - 1, 0, -1)
         for depth in depths:
-            if parents := self._tips.get(sums[depth]):
-                return self._pass(_likeliest(parents, tip))
-            if session := self._traced(sums[depth], answer) or self._traced(_ends(said, depth), answer):
+            if session := self._ended_at(tip, sums[depth], _ends(said, depth), answer):
                 return session
-        for depth in depths:
-            if session := self._traced(_tail(said, depth), answer):
-                return session
-        return self._edited_opener(tip, messages) if answer == 1 else None
+        opener, likeness = self._likest_opener(tip, messages) if answer == 1 else (None, 0)
+        if likeness <= ENDS_ALIKE:
+            for depth in [answer, *depths] if answer else depths:
+                if session := self._traced(_tail(said, depth), answer):
+                    return session
+        return self._pass(opener) if opener and likeness else None
+
+    def _ended_at(self, tip: Tip, total: int, ends: int, answer: int | None) -> str | None:
+        if parents := self._tips.get(total):
+            return self._pass(_likeliest(parents, tip))
+        return self._traced(total, answer) or self._traced(ends, answer)
+
+    def _is_resent(self, old: Tip, new: Tip, draft: Draft) -> bool:
+        """Is it the same first call but for its tools, or for the time? Other changes make another agent."""
+        same_model, same_tools, same_system = map(eq, old.preamble, new.preamble)
+        if not same_model or not (same_tools or same_system):
+            return False
+        if same_system:
+            return bool(draft.blocks(TOOLS))
+        before = next((opener.system.records for opener in self._openers if opener.tip is old), b"")
+        culprits = {
+            was and now and name_culprit(was, now, draft.text(SYSTEM, now.position))
+            for was, now in zip_longest(sketches(before), sketches(draft.blocks(SYSTEM).records))
+            if not (was and now and was.identity == now.identity)
+        }
+        return culprits == {"timestamp"}
 
     def _traced(self, key: int, answer: int | None) -> str | None:
         trace = self._traces.get(key)
         return trace[0] if trace and (answer or 0) >= trace[1] else None
 
-    def _edited_opener(self, tip: Tip, messages: Blocks) -> str | None:
+    def _likest_opener(self, tip: Tip, messages: Blocks) -> tuple[Tip | None, int]:
+        """Return the call, yet to go on, whose one message is most like this one's first; and how like."""
         now = sketches(messages.records)[0]
-        similar = [old for old, was in self._openers if not old.passed and sketches(was)[0].resembles(now)]
-        return self._pass(_likeliest(similar, tip)) if similar else None
+        waiting = [
+            (opener.tip, _likeness(sketches(opener.messages.records)[0], now))
+            for opener in reversed(self._openers)
+            if not opener.tip.passed
+        ]
+        return max(waiting, key=lambda old: (old[1], old[0].preamble == tip.preamble), default=(None, 0))
 
     def _pass(self, tip: Tip) -> str:
         tip.passed = True
@@ -108,9 +151,21 @@ class Sessions:
         return tip.session
 
 
+def family_of(session: str) -> str:
+    """Return the part of an inferred session that all conversations which open alike share."""
+    return session.rpartition("-")[0]
+
+
 def _preamble(draft: Draft) -> tuple[int, ...]:
-    tools, system = draft.blocks(TOOLS).seen, draft.blocks(SYSTEM).seen
-    return hash(draft.request.model), sum(unpacked(tools)) if tools else 0, hash(system)
+    return hash(draft.request.model), hash(draft.blocks(TOOLS).seen), hash(draft.blocks(SYSTEM).seen)
+
+
+def _likeness(one: Sketch, other: Sketch) -> int:
+    return (
+        ENDS_ALIKE * (one.tail == other.tail)
+        + 2 * (one.head == other.head)
+        + 4 * one.only_digits_differ(other)
+    )
 
 
 def _ends(said: list[int], depth: int) -> int:

@@ -12,7 +12,7 @@ from sidecar.cache.fan_out import Claim, FanOut
 from sidecar.cache.history import Footprint
 from sidecar.cache.repairs import ToolOrders, repair
 from sidecar.cache.review import Comparison, Reviewer, Verdict
-from sidecar.cache.sessions import Sessions, Tip
+from sidecar.cache.sessions import Sessions, Tip, family_of
 from sidecar.catalog.target import Target
 from sidecar.config.schema import CacheSettings
 from sidecar.core.caller import Caller
@@ -73,8 +73,9 @@ class Turn:
         if not self._settings.repair:
             return self._draft.request
         if target not in self._repaired:
+            owner = self._owner or (family_of(self.session) if self._tip else self.session)
             self._repaired[target], self._repairs[target] = repair(
-                self._draft, _rules(target), self._settings.repair, self._owner or self.session
+                self._draft, _rules(target), self._settings.repair, owner
             )
         return self._repaired[target]
 
