@@ -16,7 +16,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from sidecar.cli.options import BadInput, json_option
 from sidecar.cli.terminal import printable
 from sidecar.cli.views import summary
-from sidecar.cli.views.figures import plural, usd
+from sidecar.cli.views.figures import exact_usd, plural
 from sidecar.cli.views.ledger import MAX_ROWS, Ledger
 from sidecar.cli.views.pieces import open_console
 from sidecar.core.status import Spend
@@ -85,8 +85,8 @@ def _failed_gates(total: Spend, fail_on_cache_break: bool, max_cost: float | Non
         yield f"--fail-on-cache-break: the cache broke in {plural(total.cache_breaks, 'call')}."
     if max_cost is None:
         return
-    if round(total.cost_usd, summary.USD_DIGITS) > max_cost:
-        yield f"--max-cost: the calls cost {usd(total.cost_usd)}, more than {usd(max_cost)}."
+    if (cost := round(total.cost_usd, summary.USD_DIGITS)) > max_cost:
+        yield f"--max-cost: the calls cost {exact_usd(cost)}, more than {exact_usd(max_cost)}."
     elif total.unpriced_calls:
         unpriced = plural(total.unpriced_calls, "call")
         yield f"--max-cost: the cost is unknown, as {unpriced} had no price. Set the model's `price`."

@@ -87,7 +87,7 @@ def test_it_joins_files_archives_and_standard_input(log):
     ("records", "gate", "status", "complaint"),
     [
         (RECORDS, "--max-cost=0.7", 0, ""),
-        (RECORDS, "--max-cost=$0.69", 1, "cost $0.70, more than $0.69"),
+        (RECORDS, "--max-cost=$0.699", 1, "cost $0.70, more than $0.699"),
         (RECORDS, "--max-cost=0", 1, "more than $0.00"),
         ([record(cost_usd=None)], "--max-cost=100", 1, "the cost is unknown"),
         ([record(cost_usd=None, usage=None, outcome=Outcome.REFUSED)], "--max-cost=0", 0, ""),

@@ -9,6 +9,12 @@ def usd(value: float | None) -> str:
     return f"${value:,.4f}" if 0 < value < 0.1 else f"${value:,.2f}"
 
 
+def exact_usd(value: float) -> str:
+    """For amounts that are compared, and would look equal in cents."""
+    whole, _, fraction = f"{value:,.9f}".partition(".")
+    return f"${whole}.{fraction.rstrip('0'):0<2}"
+
+
 def tokens(count: float) -> str:
     for suffix in ("", "k", "M"):
         if count < 999.5:
