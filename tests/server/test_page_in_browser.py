@@ -9,12 +9,13 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
+from sidecar.core.record import Billing
 from sidecar.core.usage import Usage
 from sidecar.demo.provider.script import Error, Hold, Problem, Reply
 from tests.cli.views.samples import hostile_record
 from tests.harness import prompt
 from tests.programs.process import free_port
-from tests.telemetry.samples import BREAK, record
+from tests.telemetry.samples import BREAK, attempt, record
 
 pytestmark = pytest.mark.programs
 playwright = pytest.importorskip("playwright.async_api")
@@ -90,6 +91,18 @@ async def test_a_break_is_marked_and_explained_and_reached_by_keyboard(start):
         await expect(page.locator('.turns [data-call="call-1"]')).to_be_focused()
         await page.keyboard.press("Escape")
         await expect(page.locator("#detail")).to_be_hidden()
+
+
+async def test_a_paid_fallback_is_marked_and_kept_apart_from_the_plans_attempt(start):
+    sidecar = await start()
+    on_the_plan = attempt(model="opus", result="broken", cost_usd=0.5, billing=Billing.SUBSCRIPTION)
+    settle(sidecar, record(session="s", fallback=True, attempts=[on_the_plan, attempt()], cost_usd=0.75))
+    settle(sidecar, record(id="straight to it", fallback=True))
+    async with opened(f"{sidecar.url}/ui") as page:
+        await expect(page.get_by_role("img", name="$0.50 spent, $0.50 covered by a plan")).to_be_visible()
+        await expect(page.locator("#timeline .streaming.fallback")).to_have_count(2)
+        await page.locator(".turns button").click()
+        await expect(page.locator("#detail")).to_contain_text("$0.75, partly covered by a plan")
 
 
 async def test_hostile_names_stay_text(start):

@@ -5,9 +5,15 @@ import { byId, html, redraw, table } from "./dom.js";
 import { clock, count, duration, route, usd, words } from "./format.js";
 import { phaseBars } from "./timeline.js";
 
+function planNote({ attempts, billing }) {
+  const billings = new Set(attempts.filter((attempt) => attempt.cost_usd).map((attempt) => attempt.billing ?? billing));
+  if (!billings.has("subscription")) return "";
+  return billings.size > 1 ? ", partly covered by a plan" : ", covered by a plan";
+}
+
 function facts({ usage, ...record }) {
   const rows = {
-    Cost: usage && usd(record.cost_usd) + (record.billing === "subscription" ? ", covered by a plan" : ""),
+    Cost: usage && usd(record.cost_usd) + planNote(record),
     Prompt: usage && `${count(usage.cache_read)} cached, ${count(usage.cache_write)} written, ${count(usage.input)} uncached`,
     Output: usage && count(usage.output) + (usage.reasoning ? `, ${count(usage.reasoning)} of them reasoning` : ""),
     Time: `${duration(record.duration_ms)}, ${duration(record.queue_ms)} of it queued as ${record.priority}`,
