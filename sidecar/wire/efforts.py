@@ -15,6 +15,11 @@ BUDGETS = {
 MIN_CLAUDE_BUDGET = 1_024
 
 
+def within_limit(budget: int, output_limit: int | None) -> int:
+    """Thinking counts as output, so it must leave room for the answer."""
+    return budget if output_limit is None else min(budget, output_limit * 7 // 8)
+
+
 def effort_word(effort: str, target: Target) -> str | None:
     """Return None where the vendor has no word for not reasoning: such a model reasons only if asked to."""
     capabilities = target.capabilities

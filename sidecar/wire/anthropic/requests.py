@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from sidecar.catalog.target import Target
-from sidecar.wire.efforts import BUDGETS, MIN_CLAUDE_BUDGET, effort_word
+from sidecar.wire.efforts import BUDGETS, MIN_CLAUDE_BUDGET, effort_word, within_limit
 from sidecar.wire.families import (
     thinks_adaptively,
 )
@@ -51,7 +51,7 @@ def thinking(target: Target, fields: Fields, limit: int) -> Changes:
         budget = count(lookup(fields, ("thinking", "budget_tokens")))
         if not target.overrides.max_output_tokens or budget < limit:
             return {}
-    budget = min(budget, limit * 7 // 8)
+    budget = within_limit(budget, limit)
     if budget < MIN_CLAUDE_BUDGET:
         return settings(thinking={"type": "disabled"})
     return settings(thinking={"type": "enabled", "budget_tokens": budget})

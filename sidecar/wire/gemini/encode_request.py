@@ -1,6 +1,7 @@
 """The canonical form, written as a generateContent request."""
 
 from sidecar.catalog.target import Target
+from sidecar.wire.efforts import within_limit
 from sidecar.wire.gemini.requests import thinking_depth
 from sidecar.wire.gemini.signatures import FOREIGN_CALL
 from sidecar.wire.translation.fitting import drop_cache_marks
@@ -50,12 +51,12 @@ def _generation(prompt: Prompt, target: Target) -> Json:
         stopSequences=prompt.stop or None,
         responseMimeType="application/json" if prompt.output else None,
         responseJsonSchema=prompt.output and prompt.output.schema,
-        thinkingConfig=prompt.reasoning and _thinking(prompt.reasoning, target),
+        thinkingConfig=prompt.reasoning and _thinking(prompt.reasoning, prompt.max_tokens, target),
     )
 
 
-def _thinking(reasoning: Reasoning, target: Target) -> Json:
-    depth = thinking_depth(reasoning.effort, reasoning.tokens, target)
+def _thinking(reasoning: Reasoning, limit: int | None, target: Target) -> Json:
+    depth = thinking_depth(reasoning.effort, within_limit(reasoning.tokens, limit), target)
     return depth | {"includeThoughts": reasoning.shown} if reasoning.is_on else depth
 
 

@@ -2,7 +2,7 @@
 
 from sidecar.catalog.target import Target
 from sidecar.wire.anthropic.requests import version_takes_sampling
-from sidecar.wire.efforts import MIN_CLAUDE_BUDGET, effort_word
+from sidecar.wire.efforts import MIN_CLAUDE_BUDGET, effort_word, within_limit
 from sidecar.wire.families import (
     has_fixed_sampling,
     is_claude,
@@ -34,7 +34,7 @@ def thinking_fields(prompt: Prompt, turns: list[Message], target: Target) -> Jso
                 "output_config": {"effort": "low" if effort == "minimal" else effort},
             }
         limit = output_limit(prompt, target)
-        budget = max(min(reasoning.tokens, limit * 7 // 8), MIN_CLAUDE_BUDGET)
+        budget = max(within_limit(reasoning.tokens, limit), MIN_CLAUDE_BUDGET)
         if budget < limit and _may_think(turns):
             return {"thinking": {"type": "enabled", "budget_tokens": budget}}
     prompt.dropped.add("reasoning")

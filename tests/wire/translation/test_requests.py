@@ -88,6 +88,12 @@ CLOSED = SCHEMA | {"additionalProperties": False}
             "generationConfig.thinkingConfig.thinkingBudget",
             0,
         ),
+        (
+            {"reasoning_effort": "high", "max_tokens": 4000},
+            target(GEMINI, "google", "gemini-2.5-flash"),
+            "generationConfig.thinkingConfig.thinkingBudget",
+            3500,
+        ),
         ({"reasoning_effort": "low"}, BEDROCK, "additionalModelRequestFields.thinking.budget_tokens", 2048),
         ({"temperature": 1.6, "top_p": 0.5}, ANTHROPIC, "temperature", 1),
         ({"temperature": 1.6, "top_p": 0.5}, ANTHROPIC, "top_p", None),
