@@ -25,6 +25,7 @@ MAX_TRACED = 256 * 1024
 MAX_TRACED_BULK = 1024
 _BULK = ANSWER | TOOL_RESULT | IMAGE
 
+_BETWEEN = b"\xff"  # two parts: no text holds this byte
 _DIGITS = string.digits.encode()
 _WORD = (string.ascii_letters + string.digits + "-_").encode()
 _BLANK_WORDS = bytes.maketrans(_WORD, bytes(len(_WORD)))
@@ -153,11 +154,7 @@ def last_answer(traits: Sequence[int]) -> int | None:
 def text_of(raw: Raw, section: Section, form: PromptFormat) -> str:
     """Return a block as it is compared: text as it is, and anything else as JSON."""
     parts = read_block(raw, section, form.message).parts
-    texts = (
-        part if isinstance(part, str) else _serialised(part, _encode).decode(errors="replace")
-        for part in parts
-    )
-    return "\n".join(texts).encode(errors="replace").decode()
+    return _flat(parts, _encode).replace(_BETWEEN, b"\n").decode(errors="replace")
 
 
 def sketches(records: bytes) -> list[Sketch]:
@@ -176,8 +173,8 @@ def _block(raw: Raw, section: Section, form: PromptFormat) -> Blocks:
     marks = tuple([(0, *mark) for mark in content.marks]) if content.marks else ()
     if not parts:
         return Blocks(_RECORD.pack(0, 0, 0, 0, 0, 0, 0, 0, 0, traits), marks=marks)
-    text = _serialised(parts, _encode)
-    canonical = _serialised(parts, _encode_sorted) if dict in map(type, parts) else text
+    text = _flat(parts, _encode)
+    canonical = _flat(parts, _encode_sorted) if dict in map(type, parts) else text
     identity = digest(canonical, hash(content.role))
     without_digits = without_words = 0
     if len(text) <= (MAX_TRACED_BULK if traits & _BULK else MAX_TRACED):
@@ -196,6 +193,12 @@ def _block(raw: Raw, section: Section, form: PromptFormat) -> Blocks:
         traits,
     )
     return Blocks(record, record[:IDENTITY_BYTES], record[-1:], marks)
+
+
+def _flat(parts: list[Any], encode: Callable[[Any], bytes]) -> bytes:
+    return _BETWEEN.join(
+        [part.encode(errors="replace") if type(part) is str else _serialised(part, encode) for part in parts]
+    )
 
 
 def _serialised(value: Any, encode: Callable[[Any], bytes]) -> bytes:

@@ -161,11 +161,9 @@ def _preamble(draft: Draft) -> tuple[int, ...]:
 
 
 def _likeness(one: Sketch, other: Sketch) -> int:
-    return (
-        ENDS_ALIKE * (one.tail == other.tail)
-        + 2 * (one.head == other.head)
-        + 4 * one.only_digits_differ(other)
-    )
+    if one.head == other.head or one.only_digits_differ(other):
+        return ENDS_ALIKE + 1 + (one.tail == other.tail)
+    return ENDS_ALIKE if one.tail == other.tail else 0
 
 
 def _ends(said: list[int], depth: int) -> int:

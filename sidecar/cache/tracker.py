@@ -18,6 +18,7 @@ from sidecar.config.schema import CacheSettings
 from sidecar.core.caller import Caller
 from sidecar.core.record import CacheBreak, CacheReport
 from sidecar.core.usage import Metering, Usage
+from sidecar.wire.arrays import MAX_ITEMS
 from sidecar.wire.prompt import CacheRules
 from sidecar.wire.prompt_formats import FORMATS, format_of
 from sidecar.wire.request import Request
@@ -40,7 +41,12 @@ class PromptCache:
 
     def begin(self, request: Request, caller: Caller, settings: CacheSettings) -> "Turn | None":
         form = format_of(request)
-        return None if form is None else Turn(self, Draft(request, form, self.digester), caller, settings)
+        if form is None:
+            return None
+        draft = Draft(request, form, self.digester)
+        if len(request.body) > SMALL_REQUEST and len(draft.prompt) > MAX_ITEMS:
+            return None
+        return Turn(self, draft, caller, settings)
 
 
 class Turn:

@@ -17,6 +17,7 @@ from xxhash import xxh3_64_intdigest, xxh3_128_intdigest
 from sidecar.core.bounded import Weighed
 
 MAX_BYTES = 8 * 2**20
+MAX_ITEMS = 16_000  # no model takes so many messages, and following them would stall other calls
 STRETCH_BYTES, ITEM_BYTES = 1000, 50  # about what each takes to remember, notes included
 
 # A stretch is filed under the bytes before the last of these offsets that it reaches. They lie near its
@@ -80,7 +81,10 @@ def _later_ends(view: memoryview, at: int) -> "array[int]":
     ends = array("Q")
     if not _CLOSING.match(view, at):
         rest = memoryview(b"[{}" + view[at:]) if at else view
-        for item in _split(rest[: value_size(rest)])[bool(at) :]:
+        items = _split(rest[: value_size(rest)])
+        if len(items) > MAX_ITEMS:
+            raise ValueError("too many items")
+        for item in items[bool(at) :]:
             at = expect(_BEFORE_ITEM, view, at).end() + len(item)
             ends.append(at)
     return ends

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -49,8 +50,11 @@ def split(body: bytes) -> dict[str, Raw]:
     """Return the members as slices of `body`; none if it is no JSON object."""
     if _has_too_many_values(body):
         return {}
+    if len(body) >= LARGE_BODY:
+        with suppress(*UNREADABLE):
+            return _outline(body)
     try:
-        return _split(body) if len(body) < LARGE_BODY else _outline(body)
+        return _split(body)
     except UNREADABLE:
         pass
     try:  # providers accept more than msgspec does: see `values.decode`
@@ -115,7 +119,8 @@ def _changed(
     return () if value is None else (b",", view[start:value_start], value, view[value_end:end])
 
 
-def _outline(body: bytes) -> dict[str, Raw]:
+def _outline(body: bytes) -> Outline:
+    """Raises for an unusual object too."""
     view, outline = memoryview(body), Outline()
     outline.arrays = {}
 
@@ -127,7 +132,7 @@ def _outline(body: bytes) -> dict[str, Raw]:
 
     for name, _, start, end, _ in _members(body, value_end):
         if name in outline or len(outline) == MANY_MEMBERS:
-            return _split(body)
+            raise ValueError("a repeated member, or too many")
         outline[name] = Raw(view[start:end])
     return outline
 

@@ -51,6 +51,9 @@ class SplitPrompt(Struct, gc=False):
     system: list[Run]
     messages: Run
 
+    def __len__(self) -> int:
+        return sum([len(run.span) for run in (*self.tools, *self.system, self.messages)])
+
     def runs(self, section: Section) -> list[Run]:
         return (self.tools, self.system, [self.messages])[section]
 

@@ -1,6 +1,7 @@
-"""CPU time of `begin` plus `finish`, and the memory behind them: `python -m tests.bench.cache`."""
+"""CPU time to split a request and follow it, and the memory held: `python -m tests.bench.cache`."""
 
 import base64
+import json
 import random
 import statistics
 import time
@@ -18,11 +19,11 @@ rng = random.Random(1)
 
 def timed(world, agent, session=None, body=None, kind="cache_read"):
     """Return the microseconds of one call, all of whose prompt is billed as that kind."""
-    request = request_of(agent.api, body or agent.body(), agent.model)
+    body = json.dumps(body or agent.body()).encode()
     target, caller = target_for(agent.api, agent.model), Caller(session=session)
-    metering = Metering(usage=Usage(**{kind: len(request.body) // 4}), reports_caching=True)
+    metering = Metering(usage=Usage(**{kind: len(body) // 4}), reports_caching=True)
     start = time.thread_time_ns()
-    turn = world.cache.begin(request, caller, world.settings)
+    turn = world.cache.begin(request_of(agent.api, body, agent.model), caller, world.settings)
     turn.request_for(target)
     turn.leader(target)
     turn.answering()

@@ -106,6 +106,14 @@ def test_an_unreadable_body_is_not_followed(world):
     assert world.cache.begin(request_of(Api.ANTHROPIC, b"{oops"), Caller(), world.settings) is None
 
 
+@pytest.mark.parametrize("name", ["messages", "tools"])
+def test_a_prompt_of_countless_blocks_is_read_but_not_followed(world, name):
+    request = request_of(Api.ANTHROPIC, {"model": "m", name: [{}] * 16_001})
+
+    assert request.model == "m"
+    assert world.cache.begin(request, Caller(), world.settings) is None
+
+
 def texts_in(root):
     seen, stack = set(), [root]
     while stack:

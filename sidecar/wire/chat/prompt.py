@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from sidecar.catalog.target import Cloud, Target
 from sidecar.wire.anthropic.prompt import claude_rules, with_marked_content
@@ -23,6 +23,7 @@ from sidecar.wire.values import UNREADABLE
 
 _GPT = re.compile(r"gpt-(\d)(?:\.(\d{1,2}))?|o\d\b")
 _INSTRUCTORS = ("system", "developer")
+_ROLE_FIRST = re.compile(rb'\{\s*+"role"\s*+:\s*+"(\w++)"')
 _THINKING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
 
 
@@ -100,8 +101,14 @@ def take_instructions(messages: Run) -> list[Run]:
     """Move the system messages at the front of a conversation to a run of their own."""
     count = 0
     try:
-        while count < len(messages.span) - 1 and _heading(messages.block(count)).role in _INSTRUCTORS:
+        while count < len(messages.span) - 1 and _role(messages.block(count)) in _INSTRUCTORS:
             count += 1
     except UNREADABLE:
         pass  # not a message, so the instructions end here
     return [messages.take(count)] if count else []
+
+
+def _role(message: Raw) -> Any:
+    """A system prompt is long, and nearly every client writes the role before it."""
+    first = _ROLE_FIRST.match(message)
+    return first[1].decode() if first else _heading(message).role
