@@ -82,3 +82,13 @@ async def test_the_example_of_env_works(shell, start):
     await shell("eval", then="claude", SIDECAR_URL=sidecar.url)
 
     assert (await sidecar.record())["outcome"] == "ok"
+
+
+async def test_the_routes_that_it_lists_answer(start, http):
+    sidecar = await start()
+    paths = re.findall(r"`GET (/[^`]+)`", MANUAL)
+
+    assert paths
+    for path in paths:
+        async with http.get(sidecar.url + path) as response:
+            assert response.status == 200, path
