@@ -10,6 +10,7 @@ Json = dict[str, Any]
 UNREADABLE = (ValueError, RecursionError)
 MAX_COUNT = 10**12
 
+_decode = msgspec.json.Decoder().decode
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -18,7 +19,7 @@ def decode(data: bytes | msgspec.Raw | None) -> Any:
     if not data:
         return None
     try:
-        return msgspec.json.decode(data)
+        return _decode(data)
     except UNREADABLE:
         pass
     try:  # JavaScript writes halves of surrogate pairs, and Python writes NaN; msgspec refuses both

@@ -17,6 +17,7 @@ from sidecar.wire.translation.prompt import (
     Part,
     Prompt,
     Reasoning,
+    Result,
     Text,
     Tool,
     ToolChoice,
@@ -206,7 +207,10 @@ def decode_request(request: Request) -> Prompt:
         prompt.output = read_output(form.type, form.json_schema or OutputSchema(), "response_format")
     _read_tools(body, prompt)
     for index, message in enumerate(body.messages):
-        _read_message(message, f"messages[{index}]", prompt)
+        if isinstance(message, Reply):
+            prompt.add("user", (_result(message, f"messages[{index}]"),))
+        else:
+            _read_message(message, f"messages[{index}]", prompt)
     return prompt
 
 
@@ -247,14 +251,13 @@ def _tool(offer: Offer, where: str) -> Tool:
     return tool
 
 
-def _read_message(message: Message | Reply, where: str, prompt: Prompt) -> None:
-    if isinstance(message, Reply):
-        result = decoding.tool_result(
-            bare_id(message.tool_call_id or ""), message.content, where, _read_reply
-        )
-        result.name, result.cache = message.name or "", result.cache or message.cache_control
-        prompt.add("user", (result,))
-        return
+def _result(reply: Reply, where: str) -> Result:
+    result = decoding.tool_result(bare_id(reply.tool_call_id or ""), reply.content, where, _read_reply)
+    result.name, result.cache = reply.name or "", result.cache or reply.cache_control
+    return result
+
+
+def _read_message(message: Message, where: str, prompt: Prompt) -> None:
     if message.name:
         prompt.dropped.add("messages.name")
     parts = _contents(message.content, where)

@@ -270,7 +270,7 @@ def _result(function: Function, where: str) -> Result:
         case _:
             text = msgspec.json.encode(response).decode()
     parts = [Text(text), *_contents(function.parts, f"{where}.functionResponse")]
-    return Result(function.id or "", parts, function.name, is_error=bool(response.get("error")))
+    return Result(function.id or "", parts, name=function.name, is_error=bool(response.get("error")))
 
 
 def _contents(pieces: list[Piece], where: str) -> list[Text | Media]:

@@ -85,8 +85,8 @@ def _generate(prompt: Prompt, request: Request, target: Target) -> Outbound:
     encoder = codec.request_encoder(target.api)
     prompt.stream = request.stream
     reasoning = prompt.reasoning
-    tools = fit_prompt(prompt, target)
     fit_limits(prompt, target, len(request.body))
+    tools = fit_prompt(prompt, target)
     expectation = Expectation(
         issuer=issuer_of(target),
         model=target.model,

@@ -96,7 +96,7 @@ def tool_result(
 ) -> Result:
     """`read` is asked for the parts of all but a plain text. A mark on one of them is the result's."""
     if _PLAIN_TEXT.match(written):
-        return Result(call_id, [], verbatim=written)
+        return Result(call_id, [], written)
     result = Result(call_id, read(written, where))
     for part in result.parts:
         result.cache, part.cache = part.cache or result.cache, None

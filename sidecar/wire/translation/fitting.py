@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
 from sidecar.catalog.target import Capabilities, Target
 from sidecar.core.refusal import Reason, Refusal
 from sidecar.wire.families import (
@@ -115,16 +113,17 @@ def _fit_reasoning(prompt: Prompt, target: Target) -> None:
 
 
 def _fit_tools(prompt: Prompt) -> dict[str, Tool]:
-    tools = {fit_name(tool.name, tool.namespace): tool for tool in prompt.tools}
-    prompt.tools = [
-        replace(tool, name=name, schema=object_schema(tool.schema)) for name, tool in tools.items()
-    ]
+    fitted = {fit_name(tool.name, tool.namespace): tool for tool in prompt.tools}
+    tools = {name: Tool(tool.name, namespace=tool.namespace, kind=tool.kind) for name, tool in fitted.items()}
+    for name, tool in fitted.items():
+        tool.name, tool.schema = name, object_schema(tool.schema)
+    prompt.tools = [*fitted.values()]
     choice = prompt.tool_choice
     if not tools:
         prompt.tool_choice = ToolChoice()
     elif choice.name:
         prompt.tool_choice = ToolChoice("required", fit_name(choice.name, choice.namespace))
-    return {name: Tool(tool.name, namespace=tool.namespace, kind=tool.kind) for name, tool in tools.items()}
+    return tools
 
 
 def _as_text_only(part: P, prompt: Prompt, capabilities: Capabilities) -> P | Text:

@@ -48,7 +48,7 @@ class _Repair:
         self._thinking_has_a_place = target.api is not Api.OPENAI_CHAT
         self._flags_errors = target.api not in (Api.OPENAI_CHAT, Api.OPENAI_RESPONSES)
         self._used_ids: set[str] = set()
-        self._names: dict[tuple[str, str | None], str] = {}
+        self._fit_names: set[str] = set()
         self._calls: list[Call] = []
         self._unanswered: dict[str, list[Call]] = {}  # by the client's id, or without one by name
         self._results: dict[str, Result] = {}
@@ -80,7 +80,8 @@ class _Repair:
         said: list[Part] = []
         for part in message.parts:
             if type(part) is Result:
-                said += self._take_result(part)
+                if not self._take_result(part):
+                    said += _result_as_text(part)
             elif _has_content(part):
                 said.append(part)
                 role = "user" if type(part) is Media else role
@@ -106,15 +107,16 @@ class _Repair:
     def _take_call(self, call: Call) -> None:
         self._unanswered.setdefault(call.id or call.name, []).append(call)
         self._calls.append(call)
-        key = call.name, call.namespace
-        call.name = self._names.get(key) or self._names.setdefault(key, fit_name(*key))
+        if call.namespace or call.name not in self._fit_names:
+            call.name = fit_name(call.name, call.namespace)
+            self._fit_names.add(call.name)
         call.id = fit_id(call.id, self._id_rule)
         while call.id in self._used_ids:
             call.id = fit_id(f"{call.id}#{len(self._used_ids)}", self._id_rule)
         self._used_ids.add(call.id)
 
-    def _take_result(self, result: Result) -> Sequence[Part]:
-        """Return what must be said in its place, if it answers no call."""
+    def _take_result(self, result: Result) -> bool:
+        """Tell whether it answers a call."""
         if result.is_error and not self._flags_errors:
             self._dropped.add("is_error")
         if result.parts:
@@ -122,10 +124,10 @@ class _Repair:
         waiting = self._unanswered.get(result.call_id) or self._unanswered.get(result.name)
         if not waiting and not result.call_id:
             waiting = self._unanswered_like(result)
-        if not waiting:
-            return _result_as_text(result)
-        self._results[waiting.pop(0).id] = result
-        return ()
+        if waiting:
+            self._results[waiting.pop(0).id] = result
+            return True
+        return False
 
     def _unanswered_like(self, result: Result) -> list[Call] | None:
         """Gemini's clients may leave out an id that the call had."""

@@ -64,9 +64,9 @@ class Call(Cacheable):
 class Result(Cacheable):
     call_id: str
     parts: list[Text | Media]
+    verbatim: Raw | None = None  # in place of `parts`: a JSON string, as the client wrote it
     name: str = ""
     is_error: bool = False
-    verbatim: Raw | None = None  # in place of `parts`: a JSON string, as the client wrote it
 
     @property
     def text(self) -> str | Raw:

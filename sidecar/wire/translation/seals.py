@@ -28,13 +28,14 @@ class Seal(msgspec.Struct, frozen=True, array_like=True):
 UNSIGNED = Seal("", [])
 """Marks thinking or a tool call as not the work of the client's own provider."""
 
+_encode = msgspec.json.Encoder().encode
 _DECODER = msgspec.json.Decoder(Seal)
 
 
 def dump(value: object) -> bytes:
     """Encode what a provider sent, which may hold half of a surrogate pair."""
     try:
-        return msgspec.json.encode(value)
+        return _encode(value)
     except UnicodeEncodeError:
         return bytes(raw(value))
 
