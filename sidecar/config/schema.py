@@ -91,7 +91,7 @@ class AdmissionSettings(Section):
 
 class Timeouts(Section):
     connect: Seconds = setting(10, "For opening a connection.")
-    first_output: Seconds = setting(600, "Until the first text or tool call.")
+    first_output: Seconds = setting(600, "Until the first output, unless the client waits longer.")
     idle: Seconds = setting(300, "Between events, once output has begun.")
 
 
@@ -116,7 +116,7 @@ class BudgetSettings(Section):
 
 class Limits(Section):
     max_body_mb: Megabytes = setting(100, "The largest request, decompressed.")
-    max_held_mb: Megabytes = setting(256, "The bytes of all waiting calls.")
+    max_held_mb: Megabytes = setting(256, "The bytes of running calls; and, apart, of waiting ones.")
 
 
 class FleetSettings(Section):
