@@ -97,7 +97,7 @@ class Digester:
                 rows.append(self._settled(run, run.items.stretch, section, form))
                 span = span[len(rows[-1]) :]
             rows += self._each(run, span, section, form)
-        return _joined(rows)
+        return rows[0] if len(rows) == 1 else _joined(rows)
 
     def _settled(self, run: Run, stretch: Stretch, section: Section, form: PromptFormat) -> Blocks:
         """Return the blocks that the next request will repeat, and note them for it."""
@@ -123,8 +123,6 @@ class Digester:
 
 
 def _joined(rows: Sequence[Blocks]) -> Blocks:
-    if len(rows) < 2:
-        return rows[0] if rows else NO_BLOCKS
     records, seen, traits, marks = bytearray(), bytearray(), bytearray(), []
     for row in rows:
         if row.marks:
@@ -196,8 +194,13 @@ def _block(raw: Raw, section: Section, form: PromptFormat) -> Blocks:
 
 
 def _flat(parts: list[Any], encode: Callable[[Any], bytes]) -> bytes:
+    if len(parts) == 1 and type(parts[0]) is str:
+        return parts[0].encode("utf-8", "replace")
     return _BETWEEN.join(
-        [part.encode(errors="replace") if type(part) is str else _serialised(part, encode) for part in parts]
+        [
+            part.encode("utf-8", "replace") if type(part) is str else _serialised(part, encode)
+            for part in parts
+        ]
     )
 
 

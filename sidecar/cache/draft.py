@@ -2,14 +2,14 @@
 
 from msgspec.structs import replace
 
-from sidecar.cache.blocks import Blocks, Digester, text_of
+from sidecar.cache.blocks import NO_BLOCKS, Blocks, Digester, text_of
 from sidecar.wire.prompt import NO_OPTIONS, CacheOptions, PromptFormat
-from sidecar.wire.prompt_content import SECTIONS, TOOLS, Section
+from sidecar.wire.prompt_content import MESSAGES, SYSTEM, TOOLS, Section
 from sidecar.wire.request import Request
 
 
 class Draft:
-    __slots__ = ("_blocks", "_digester", "follows", "form", "prompt", "request", "tool_sources")
+    __slots__ = ("_digester", "_sections", "follows", "form", "prompt", "request", "tool_sources")
 
     def __init__(self, request: Request, form: PromptFormat, digester: Digester) -> None:
         self.request = request
@@ -18,16 +18,21 @@ class Draft:
         self.follows = form.follows(request.fields)
         self.tool_sources: dict[int, int] = {}  # of tools that a repair moved: where the client had them
         self._digester = digester
-        self._blocks: dict[Section, Blocks] = {}
+        self._sections: tuple[Blocks, Blocks, Blocks] | None = None
+
+    def sections(self) -> tuple[Blocks, Blocks, Blocks]:
+        """Return the blocks of each section, in the client's order."""
+        if self._sections is None:
+            prompt, form, digested = self.prompt, self.form, self._digester.blocks
+            self._sections = (
+                digested(prompt.tools, TOOLS, form) if prompt.tools else NO_BLOCKS,
+                digested(prompt.system, SYSTEM, form),
+                digested([prompt.messages], MESSAGES, form),
+            )
+        return self._sections
 
     def blocks(self, section: Section) -> Blocks:
-        """Return a section in the client's order."""
-        blocks = self._blocks.get(section)
-        if blocks is None:
-            blocks = self._blocks[section] = self._digester.blocks(
-                self.prompt.runs(section), section, self.form
-            )
-        return blocks
+        return self.sections()[section]
 
     @property
     def options(self) -> CacheOptions:
@@ -50,9 +55,8 @@ class Draft:
     def forget_text(self) -> None:
         """Keep only what `place` needs."""
         self.request = replace(self.request, body=b"", fields={})
-        for section in SECTIONS:
-            for run in self.prompt.runs(section):
-                run.items = []
+        for run in self.prompt.all_runs():
+            run.items = []
 
     def _source(self, section: Section, position: int) -> int:
         return self.tool_sources.get(position, position) if section is TOOLS else position

@@ -17,13 +17,13 @@ from sidecar.cache.blocks import Blocks, Sketch, last_answer, sketches, unpacked
 from sidecar.cache.culprits import name_culprit
 from sidecar.cache.draft import Draft
 from sidecar.core.bounded import Recent, Weighed
-from sidecar.wire.prompt_content import MESSAGES, SYSTEM, TOOLS
+from sidecar.wire.prompt_content import SYSTEM, TOOLS
 
 MAX_CONVERSATIONS = 12_000
 MAX_TRACES = 3 * MAX_CONVERSATIONS
 MAX_ALIKE = 256  # conversations that are so far the same
 MAX_OPENERS = 64
-MAX_OPENER_BLOCKS = 32
+MAX_OPENER_BYTES = 4096  # of digests
 ENDS_ALIKE = 1  # the weakest likeness of two messages
 LIVELY = 300  # seconds within which a conversation is expected to go on
 
@@ -36,6 +36,7 @@ class Tip(Struct, gc=False, eq=False):
     preamble: tuple[int, ...]  # digests of its model, tools and system prompt
     seen: float
     opening: bool = True  # the first call, or a retry of it
+    resent: bool = False  # a first call that came again, with a change
     failed: bool = False
     passed: bool = False
 
@@ -44,8 +45,9 @@ class Opener(Struct, gc=False):
     """A recent call of one message, which an edit leaves no trace of."""
 
     tip: Tip
-    system: Blocks
-    messages: Blocks
+    tools: bytes  # identities
+    system: bytes  # records
+    messages: bytes  # records
 
 
 class Sessions:
@@ -56,9 +58,9 @@ class Sessions:
         self._openers: deque[Opener] = deque(maxlen=MAX_OPENERS)
 
     def enter(self, draft: Draft, now: float) -> Tip:
-        messages = draft.blocks(MESSAGES)
+        tools, system, messages = draft.sections()
         said = unpacked(messages.seen)
-        tip = Tip("", sum(said), _preamble(draft), now)
+        tip = Tip("", sum(said), (hash(draft.request.model), hash(tools.seen), hash(system.seen)), now)
         alike = self._tips.get(tip.key) or []
         repeated = alike[-1] if alike else None
         if draft.follows is not None:
@@ -67,26 +69,31 @@ class Sessions:
             known = alike.pop().session
         elif len(said) > 1:
             known = self._recognise(tip, messages, said)
-        elif repeated and repeated.preamble != tip.preamble and self._is_resent(repeated, tip, draft):
-            known = alike.pop().session
+        elif repeated and self._is_resent(repeated, tip, draft):
+            known, tip.resent = alike.pop().session, True
         else:
             known = None
-        tip.session = known or f"auto-{tip.key & 0xFFFF_FFFF:08x}-{random.getrandbits(48):012x}"
+        tip.session = known or f"auto-{messages.seen[:4].hex()}-{random.getrandbits(48):012x}"
         tip.opening = repeated.opening if repeated and repeated.session == known else known is None
         alike.append(tip)
         del alike[:-MAX_ALIKE]
         self._tips.put(tip.key, alike, len(alike))
         if len(said) > 1:
-            # Unrelated first calls may share examples, so only an answer to such a call ties another to it.
-            trace = (tip.session, len(said) if tip.opening else 0)
-            for key in (tip.key - said[-1], _ends(said, len(said)), _tail(said, len(said))):
-                self._traces.put(key, trace)
-        elif said and len(messages) + len(system := draft.blocks(SYSTEM)) <= MAX_OPENER_BLOCKS:
-            self._openers.append(Opener(tip, system, messages))
+            self._leave_traces(tip, said)
+        elif said and len(tools.seen) + len(system.records) + len(messages.records) <= MAX_OPENER_BYTES:
+            self._openers.append(Opener(tip, tools.seen, system.records, messages.records))
         return tip
 
     def stored(self, answer_id: str, session: str) -> None:
         self._traces.put(hash(answer_id), (session, 0))
+
+    def _leave_traces(self, tip: Tip, said: list[int]) -> None:
+        """Unrelated first calls may share examples or a closing request: then only an answer ties them."""
+        depth = len(said)
+        strong, weak = (tip.session, 0), (tip.session, depth if tip.opening else 0)
+        self._traces.put(tip.key - said[-1], weak)
+        self._traces.put(_ends(said, depth), strong)
+        self._traces.put(_tail(tip, said, depth), weak)
 
     def _recognise(self, tip: Tip, messages: Blocks, said: list[int]) -> str | None:
         """Look first where the call before should have ended, and try the surest signs first."""
@@ -102,8 +109,8 @@ class Sessions:
                 return session
         opener, likeness = self._likest_opener(tip, messages) if answer == 1 else (None, 0)
         if likeness <= ENDS_ALIKE:
-            for depth in [answer, *depths] if answer else depths:
-                if session := self._traced(_tail(said, depth), answer):
+            for depth in (answer, len(said)) if answer else (len(said) - 1,):
+                if session := self._traced(_tail(tip, said, depth), answer):
                     return session
         return self._pass(opener) if opener and likeness else None
 
@@ -114,15 +121,17 @@ class Sessions:
 
     def _is_resent(self, old: Tip, new: Tip, draft: Draft) -> bool:
         """Is it the same first call but for its tools, or for the time? Other changes make another agent."""
+        if old.preamble == new.preamble:
+            return old.resent
         same_model, same_tools, same_system = map(eq, old.preamble, new.preamble)
-        if not same_model or not (same_tools or same_system):
+        opener = next((opener for opener in reversed(self._openers) if opener.tip is old), None)
+        if opener is None or not same_model or not (same_tools or same_system):
             return False
         if same_system:
-            return bool(draft.blocks(TOOLS))
-        before = next((opener.system.records for opener in self._openers if opener.tip is old), b"")
+            return not set(unpacked(opener.tools)).isdisjoint(unpacked(draft.blocks(TOOLS).seen))
         culprits = {
             was and now and name_culprit(was, now, draft.text(SYSTEM, now.position))
-            for was, now in zip_longest(sketches(before), sketches(draft.blocks(SYSTEM).records))
+            for was, now in zip_longest(sketches(opener.system), sketches(draft.blocks(SYSTEM).records))
             if not (was and now and was.identity == now.identity)
         }
         return culprits == {"timestamp"}
@@ -135,7 +144,7 @@ class Sessions:
         """Return the call, yet to go on, whose one message is most like this one's first; and how like."""
         now = sketches(messages.records)[0]
         waiting = [
-            (opener.tip, _likeness(sketches(opener.messages.records)[0], now))
+            (opener.tip, _likeness(sketches(opener.messages)[0], now))
             for opener in reversed(self._openers)
             if not opener.tip.passed
         ]
@@ -156,10 +165,6 @@ def family_of(session: str) -> str:
     return session.rpartition("-")[0]
 
 
-def _preamble(draft: Draft) -> tuple[int, ...]:
-    return hash(draft.request.model), hash(draft.blocks(TOOLS).seen), hash(draft.blocks(SYSTEM).seen)
-
-
 def _likeness(one: Sketch, other: Sketch) -> int:
     if one.head == other.head or one.only_digits_differ(other):
         return ENDS_ALIKE + 1 + (one.tail == other.tail)
@@ -171,9 +176,9 @@ def _ends(said: list[int], depth: int) -> int:
     return hash((said[0], said[depth - 1]))
 
 
-def _tail(said: list[int], depth: int) -> int:
-    """Survives an edit at the start."""
-    return hash((depth > 1 and said[depth - 2], said[depth - 1]))
+def _tail(tip: Tip, said: list[int], depth: int) -> int:
+    """Survives an edit at the start. Anyone may say "ok" and "continue", so model and tools count too."""
+    return hash((depth > 1 and said[depth - 2], said[depth - 1], *tip.preamble[:2]))
 
 
 def _likeliest(parents: Sequence[Tip], tip: Tip) -> Tip:

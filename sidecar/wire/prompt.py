@@ -39,9 +39,9 @@ class Run(Struct, gc=False):
 
     def take(self, count: int) -> "Run":
         """Remove the first blocks of a list, and return them."""
-        taken = Run(self.path, self.items, self.span[:count])
-        self.span = self.span[count:]
-        return taken
+        start = self.span.start
+        self.span = range(start + count, self.span.stop)
+        return Run(self.path, self.items, range(start, start + count))
 
 
 class SplitPrompt(Struct, gc=False):
@@ -52,7 +52,10 @@ class SplitPrompt(Struct, gc=False):
     messages: Run
 
     def __len__(self) -> int:
-        return sum([len(run.span) for run in (*self.tools, *self.system, self.messages)])
+        return sum([len(run.span) for run in self.all_runs()])
+
+    def all_runs(self) -> tuple[Run, ...]:
+        return (*self.tools, *self.system, self.messages)
 
     def runs(self, section: Section) -> list[Run]:
         return (self.tools, self.system, [self.messages])[section]

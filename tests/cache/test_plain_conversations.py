@@ -33,6 +33,7 @@ def nag(world, agent, session, turns):
         (lambda agent: replace(agent, tools=agent.tools[::-1]), ("tool_order", "tools[0]")),
         (lambda agent: replace(agent, tools=agent.tools[:2]), ("tools", "tools[2]")),
         (lambda agent: replace(agent, system=["It is another app."]), None),
+        (lambda agent: replace(agent, tools=[agent.tools[0] | {"name": "other"}]), None),
         (lambda agent: replace(agent, model="claude-opus-4-1"), None),
     ],
 )
@@ -71,6 +72,31 @@ def test_an_edit_among_equal_messages_is_no_insertion(world, plain, session):
     result = world.call(plain, session, COLD)
 
     assert (result.found, result.cache_break.culprit) == (("messages", "messages[2]"), None)
+
+
+@pytest.mark.parametrize("at", range(1, 4))
+def test_a_history_that_came_whole_may_be_edited_without_growing(world, plain, session, at):
+    plain.history = [Said(("user", "assistant")[number % 2], f"Line {number}") for number in range(5)]
+    world.call(plain, session, COLD)
+    plain.history[at] = replace(plain.history[at], text="Other")
+
+    assert world.call(plain, session, COLD).found == ("messages", f"messages[{at}]")
+
+
+def test_documents_that_get_the_same_request_are_not_one_conversation(world, plain):
+    first, second = (
+        world.call(replace(plain, history=[Said("user", document), *GO_ON]), usage=COLD) for document in "AB"
+    )
+
+    assert (second.found, second.session == first.session) == (None, False)
+
+
+@pytest.mark.parametrize("other", [{"tools": []}, {"model": "claude-opus-4-1"}])
+def test_another_agent_that_ends_alike_is_no_edit(world, plain, other):
+    before = nag(world, plain, None, 2)
+    result = world.call(replace(plain, history=[Said("user", "hey"), *GO_ON * 2], **other), usage=COLD)
+
+    assert (result.found, result.session == before.session) == (None, False)
 
 
 def test_a_branch_that_repeats_a_phrase_is_no_edit(world, plain, session, rng):
@@ -115,3 +141,11 @@ def test_calls_that_open_alike_get_one_cache_key(gpt):
     keys = [world.call(agent).sent["prompt_cache_key"] for agent in (gpt, gpt, other)]
 
     assert keys[0] == keys[1] != keys[2]
+
+
+def test_a_first_call_that_is_sent_again_keeps_its_tools_in_order(plain):
+    world = World(repair=["tool_order"])
+    shuffled = replace(plain, tools=plain.tools[::-1])
+    sent = [world.call(agent).sent["tools"] for agent in (plain, shuffled, shuffled)]
+
+    assert sent[0] == sent[1] == sent[2]
