@@ -70,15 +70,17 @@ class Decoder(AnswerDecoder):
             self.answer.add_text(text(part.get("text")))
 
     def _read_call(self, call: Json, *, whole: bool) -> None:
-        """Some vendors leave out the index, or give every call the same; then a new id tells a new call."""
+        """Some vendors leave out the index, or give every call the same; then the id tells a new call."""
         function, call_id, index = obj(call.get("function")), text(call.get("id")), count(call.get("index"))
         slot: Hashable = self._slots.get(index)
         known_id = self._slots.get(index, (0, ""))[1]
         name = text(function.get("name"))
-        if name and (whole or slot is None or call_id not in ("", known_id)):
+        if name and (whole or not known_id or call_id not in ("", known_id)):
             self._calls += 1
             slot = self._slots[index] = (self._calls, call_id)
             self.finish()
+            if signed := obj(call.get("extra_content")):  # Gemini's signature
+                self.answer.seal_thinking([{"extra_content": signed}])
             self.answer.start_call(slot, call_id, name)
         arguments = function.get("arguments")
         self.answer.add_arguments(

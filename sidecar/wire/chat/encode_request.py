@@ -14,7 +14,7 @@ from sidecar.wire.translation.fitting import drop_cache_marks, keep_cache_marks,
 from sidecar.wire.translation.history import NO_CONTENT, without_system_turns
 from sidecar.wire.translation.prompt import Call, Media, Part, Prompt, Result, Text, joined_text, present
 from sidecar.wire.translation.seals import Seal
-from sidecar.wire.values import Json
+from sidecar.wire.values import Json, text
 
 _AUDIO_FORMATS = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mp3": "mp3", "audio/mpeg": "mp3"}
 _MEDIA_FOLLOWS = "The result is attached to the next message."
@@ -100,26 +100,28 @@ def _assistant(parts: list[Part], flags: Flags) -> Json:
     message: Json = {"role": "assistant", "content": _content(texts) if texts else no_content}
     if flags.get("requiresReasoningContentOnAssistantMessages"):
         message["reasoning_content"] = ""
-    for part in parts:
-        if type(part) is Call:
-            function = {"name": part.name, "arguments": bytes(part.arguments).decode()}
-            message.setdefault("tool_calls", []).append(
-                {"id": part.id, "type": "function", "function": function}
-            )
-        elif type(part) is Seal:
-            for block in part.blocks:
-                _add_thinking(message, block)
+    calls = [_call(part) for part in parts if type(part) is Call]
+    if calls:
+        message["tool_calls"] = calls
+    for block in (block for part in parts if type(part) is Seal for block in part.blocks):
+        _add_thinking(message, block)
     return message
 
 
+def _call(call: Call) -> Json:
+    function = {"name": call.name, "arguments": bytes(call.arguments).decode()}
+    return {"id": call.id, "type": "function", "function": function}
+
+
 def _add_thinking(message: Json, block: Json) -> None:
-    """A block is one entry of `reasoning_details`, or a piece of `reasoning_content`."""
+    """A block is one of `reasoning_details`, the first call's `extra_content`, or `reasoning_content`."""
     if "type" in block:
         message.setdefault("reasoning_details", []).append(block)
+    elif "extra_content" in block:
+        message.get("tool_calls", [message])[0]["extra_content"] = block["extra_content"]
     else:
-        message["reasoning_content"] = (
-            f"{message.get('reasoning_content', '')}{block.get('reasoning_content', '')}"
-        )
+        earlier = message.get("reasoning_content", "")
+        message["reasoning_content"] = earlier + text(block.get("reasoning_content"))
 
 
 def _input(role: str, parts: list[Part], flags: Flags) -> Iterator[Json]:
@@ -128,8 +130,8 @@ def _input(role: str, parts: list[Part], flags: Flags) -> Iterator[Json]:
     for part in parts:
         if type(part) is Result:
             media = part.media
-            text = part.text or (_MEDIA_FOLLOWS if media else NO_CONTENT)
-            content = [{"type": "text", "text": text, **cache_control(part.cache)}] if part.cache else text
+            told = part.text or (_MEDIA_FOLLOWS if media else NO_CONTENT)
+            content = [{"type": "text", "text": told, **cache_control(part.cache)}] if part.cache else told
             yield {"role": "tool", "tool_call_id": part.call_id, "content": content}
             said += media
         elif isinstance(part, Text | Media):

@@ -22,7 +22,7 @@ def read_response(response: Json) -> Metering:
     items = Counter(text(item.get("type")) for item in objects(response.get("output")))
     billed_searches = obj(obj(response.get("tool_usage")).get("web_search")).get("num_requests")
     searches = items["web_search_call"] if billed_searches is None else count(billed_searches)
-    cut_short = obj(response.get("incomplete_details")).get("reason")
+    ending = label(obj(response.get("incomplete_details")).get("reason") or response.get("status"))
     return Metering(
         usage=_counts(usage, details),
         reports_caching=details.get("cached_tokens") is not None,
@@ -33,7 +33,7 @@ def read_response(response: Json) -> Metering:
         reported_cost_usd=reported_cost(usage),
         model=label(response.get("model")),
         response_id=label(response.get("id")),
-        finish_reason=label(cut_short or response.get("status")) if usage else None,
+        finish_reason=None if ending in ("queued", "in_progress") else ending,
     )
 
 

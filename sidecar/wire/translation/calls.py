@@ -11,7 +11,7 @@ from sidecar.core.api import Api, Operation
 from sidecar.core.failure import FailureKind
 from sidecar.core.refusal import Reason, Refusal
 from sidecar.wire.addressing import url_for
-from sidecar.wire.errors import error_body
+from sidecar.wire.errors import error_body, worded_for
 from sidecar.wire.failures import classify, error_message
 from sidecar.wire.families import (
     is_claude,
@@ -34,10 +34,6 @@ _MAX_STOP_CHARACTERS = 4_096
 
 # What agents look for in an error, to know that they should compact their history or give up.
 _CODES = {FailureKind.CONTEXT_OVERFLOW: "context_length_exceeded", FailureKind.QUOTA: "insufficient_quota"}
-_OVERFLOW_PHRASES = {
-    Api.ANTHROPIC: "prompt is too long",
-    Api.GEMINI: "The input token count exceeds the maximum number of tokens allowed",
-}
 
 
 def translate(request: Request, target: Target) -> Outbound:
@@ -63,9 +59,7 @@ def translate(request: Request, target: Target) -> Outbound:
 def translate_error(client_api: Api, target_api: Api, status: int, body: bytes) -> bytes:
     kind = classify(target_api, status, {}, body).kind
     message = error_message(body) or f"The provider answered {status}."
-    if kind is FailureKind.CONTEXT_OVERFLOW and (phrase := _OVERFLOW_PHRASES.get(client_api)):
-        message = f"{phrase}: {message}"
-    return error_body(client_api, status, _CODES.get(kind, kind), message)
+    return error_body(client_api, status, _CODES.get(kind, kind), worded_for(client_api, kind, message))
 
 
 def _read(request: Request) -> Prompt:

@@ -5,7 +5,7 @@ from sidecar.core.failure import Failure, FailureKind
 from sidecar.core.refusal import Reason, Refusal
 from sidecar.core.usage import Metering
 from sidecar.wire.complaint import read_complaint
-from sidecar.wire.errors import error_body
+from sidecar.wire.errors import error_body, worded_for
 from sidecar.wire.passthrough import MAX_ANSWER_BYTES
 from sidecar.wire.reader import AnswerReader
 from sidecar.wire.readers import reader_for
@@ -17,6 +17,7 @@ from sidecar.wire.values import decode
 
 JSON_TYPE = "application/json"
 
+_CLIENTS_FAULT = (FailureKind.CLIENT_ERROR, FailureKind.CONTEXT_OVERFLOW)
 _UNREADABLE = Failure(FailureKind.BROKEN, "the provider's answer could not be read", lost=True)
 _BOTCHED = Failure(FailureKind.BROKEN, "the model wrote a malformed answer", lost=True)
 
@@ -71,7 +72,10 @@ class TranslatingReader(AnswerReader):
     def error_event(self, error: Refusal) -> bytes:
         if not self.streamed:
             return b""
-        return self._encoder.error_event(Refusal(error.reason, self._explained(error.message)))
+        kind = self.failure.kind if self.failure else FailureKind.BROKEN
+        reason = Reason.BAD_REQUEST if kind in _CLIENTS_FAULT else error.reason
+        message = worded_for(self._client_api, kind, self._explained(error.message))
+        return self._encoder.error_event(Refusal(reason, message))
 
     def metering(self) -> Metering:
         return self._inner.metering()

@@ -53,8 +53,9 @@ def whole(client, *chunks, body=None, api=CHAT):
         [call('{"a"', 0, "x", "f"), call('{"b"', 1, "y", "g"), call(":1}", 0), call(":2}", 1)],
         [call('{"a":1}', 0, "x", "f"), call('{"b":2}', 0, "y", "g")],
         [call('{"a"', None, "x", "f"), call(":1}", None, "x", "f"), call({"b": 2}, None, "y", "g")],
+        [call('{"a":1}', None, "", "f"), call('{"b":2}', None, "", "g")],
     ],
-    ids=["interleaved", "one index", "no index"],
+    ids=["interleaved", "one index", "no index", "no id"],
 )
 def test_parallel_calls_come_out_one_after_the_other(chunks):
     events = events_of(read(reader_of(ANTHROPIC), *chunks, chunk("stop")))
@@ -295,3 +296,28 @@ def test_output_that_claude_says_to_discard_is_a_failure():
         encode({"content": [{"type": "text", "text": "{"}], "stop_reason": "schema_enforcement_failed"}),
     )
     assert reader.failure.kind is FailureKind.BROKEN
+
+
+def test_an_answer_cut_short_says_so_even_without_usage():
+    cut = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}, "output": []}
+    assert whole(ANTHROPIC, encode(cut), api=RESPONSES)["stop_reason"] == "max_tokens"
+
+
+def test_an_overflow_inside_a_stream_is_told_in_the_clients_own_words():
+    reader = reader_of(ANTHROPIC, api=RESPONSES)
+    read(reader, named("response.failed", response={"error": {"code": "context_length_exceeded"}}))
+    [event] = events_of(reader.error_event(Refusal(Reason.UPSTREAM_BROKEN, "It failed.")))
+    assert (event["error"]["type"], event["error"]["message"]) == (
+        "invalid_request_error",
+        "prompt is too long: It failed.",
+    )
+
+
+def test_geminis_signature_goes_back_to_its_chat_endpoint():
+    signed = {"google": {"thought_signature": "c2ln"}}
+    made = {"id": "x", "function": {"name": "f", "arguments": "{}"}, "extra_content": signed}
+    body = hello(ANTHROPIC)
+    answer = whole(ANTHROPIC, chunk("stop", tool_calls=[made]))
+    body["messages"].append({"role": "assistant", "content": answer["content"]})
+    sent = json.loads(outbound(ANTHROPIC, body, CHAT).body)
+    assert sent["messages"][1]["tool_calls"] == [made | {"type": "function"}]
