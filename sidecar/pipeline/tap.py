@@ -61,11 +61,18 @@ def without_hidden_retries(session: ClientSession) -> ClientSession:
     return session
 
 
-class _UnsplitBody(StreamReader):
-    """Does not note where each HTTP chunk begins and ends."""
+class _TappedBody(StreamReader):
+    """A body that only a tap reads: nobody waits on it, or asks where an HTTP chunk ends."""
 
     __slots__ = ()
     begin_http_chunk_receiving = end_http_chunk_receiving = _do_nothing
+
+    def feed_data(self, data: bytes, size: int = 0) -> bool:
+        self._buffer.append(data)
+        self._size += size
+        if self._size > self._high_water:
+            self._protocol.pause_reading()
+        return False
 
 
 class Tap:
@@ -78,7 +85,7 @@ class Tap:
     ) -> None:
         self._body = body = response.content
         if not body.is_eof():
-            body.__class__, body._http_chunk_splits = _UnsplitBody, None
+            body.__class__, body._http_chunk_splits = _TappedBody, None
         self._connection = connection
         self._sink = sink
         self._woken: asyncio.Future[bool] | None = None

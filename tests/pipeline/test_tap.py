@@ -35,7 +35,7 @@ async def test_reading_stops_while_interrupted_and_loses_nothing(fetch):
     tap = Tap(response, used_connection.get(), lambda chunk: received.append(chunk) is None)
     assert await tap.flow() is True
     await asyncio.sleep(0.1)
-    assert response.content.total_bytes < 5_000_000
+    assert response.content._size < 5_000_000
     while await tap.flow():
         pass
     assert b"".join(received) == b"".join(chunks)
