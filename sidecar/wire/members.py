@@ -17,7 +17,7 @@ Changes = dict[str, Raw | None]  # None removes a member
 
 MANY_VALUES = 1_000_000
 MANY_MEMBERS = 64
-LARGE_BODY = 40 * 1024  # bytes: a smaller one is parsed sooner than it is walked
+LARGE_BODY = 64 * 1024  # bytes: a smaller one is parsed sooner than it is walked
 
 HISTORIES = ("messages", "input", "contents")
 UNSETTLED = 3  # cache marks move through a history's last items
