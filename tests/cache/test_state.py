@@ -108,7 +108,7 @@ def test_an_unreadable_body_is_not_followed(world):
 
 @pytest.mark.parametrize("name", ["messages", "tools"])
 def test_a_prompt_of_countless_blocks_is_read_but_not_followed(world, name):
-    request = request_of(Api.ANTHROPIC, {"model": "m", name: [{}] * 16_001})
+    request = request_of(Api.ANTHROPIC, {"model": "m", name: [{}] * 20_000})
 
     assert request.model == "m"
     assert world.cache.begin(request, Caller(), world.settings) is None
