@@ -17,6 +17,8 @@ used_connection: ContextVar["Connection | None"] = ContextVar("used_connection",
 """The connection on which this task last sent a request. aiohttp does not say, once one has failed."""
 
 
+BURST = 4096  # a first read of this size has many events behind its headers
+
 _do_nothing: Any = int  # for what aiohttp does at every event: nothing is cheaper to call
 
 
@@ -38,7 +40,12 @@ class Connection(ResponseHandler):
         used_connection.set(self)
 
     def data_received(self, data: bytes) -> None:
-        self.answered = True
+        if not self.answered:
+            self.answered = True
+            if len(data) > BURST and (body_at := data.find(b"\r\n\r\n") + 4) > 3:
+                ResponseHandler.data_received(self, data[:body_at])
+                _lighten(self._payload)
+                data = data[body_at:]
         ResponseHandler.data_received(self, data)
         if self.tap is not None:
             self.tap.poll()
@@ -61,18 +68,23 @@ def without_hidden_retries(session: ClientSession) -> ClientSession:
     return session
 
 
-class _TappedBody(StreamReader):
-    """A body that only a tap reads: nobody waits on it, or asks where an HTTP chunk ends."""
+class _LightBody(StreamReader):
+    """Keeps no note of where each HTTP chunk ends, or of how much has come."""
 
     __slots__ = ()
     begin_http_chunk_receiving = end_http_chunk_receiving = _do_nothing
 
     def feed_data(self, data: bytes, size: int = 0) -> bool:
+        if self._waiter is not None or self._size + size > self._high_water:
+            return super().feed_data(data, size)
         self._buffer.append(data)
         self._size += size
-        if self._size > self._high_water:
-            self._protocol.pause_reading()
         return False
+
+
+def _lighten(body: StreamReader | None) -> None:
+    if type(body) is StreamReader:
+        body.__class__, body._http_chunk_splits = _LightBody, None
 
 
 class Tap:
@@ -83,9 +95,8 @@ class Tap:
     def __init__(
         self, response: ClientResponse, connection: Connection, sink: Callable[[bytes], bool]
     ) -> None:
-        self._body = body = response.content
-        if not body.is_eof():
-            body.__class__, body._http_chunk_splits = _TappedBody, None
+        self._body = response.content
+        _lighten(self._body)
         self._connection = connection
         self._sink = sink
         self._woken: asyncio.Future[bool] | None = None

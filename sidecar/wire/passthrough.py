@@ -17,6 +17,7 @@ from sidecar.wire.watcher import Watcher
 
 MAX_ANSWER_BYTES = 256 * 2**20
 
+_BURST = 4096  # a block this long is not worth searching twice
 _LARGE_ANSWER = 16 * 2**10
 _VECTORS = frozenset({"data", "embedding", "embeddings", "predictions"})
 _FIRST_BYTE = re.compile(rb"[^\s\xef\xbb\xbf]")
@@ -61,7 +62,7 @@ class PassThroughReader(AnswerReader):
         watcher = self._watcher
         if watcher.running_total and watcher.running_total in block:
             self._totals = block
-        if not self.output_began or self.failure:
+        if not self.output_began or self.failure or len(block) > _BURST:
             return self._inspect(splitter, block)
         for sign in watcher.signs:
             if sign.search(block):

@@ -61,3 +61,12 @@ async def test_a_connection_knows_that_it_is_reused(fetch):
         await (await fetch(Raw([b"a"]))).read()
     connection = used_connection.get()
     assert (connection.requests, connection.was_stale) == (2, False)
+
+
+@pytest.mark.parametrize("status", [200, 500])
+async def test_a_burst_behind_the_headers_is_read_whole_with_or_without_a_tap(fetch, status):
+    chunks, received = [b"%04d" % n * 20 for n in range(500)], []
+    response = await fetch(Raw(chunks, status=status))
+    if status == 200:
+        await Tap(response, used_connection.get(), received.append).flow()
+    assert (b"".join(received) or await response.read()) == b"".join(chunks)
