@@ -17,7 +17,7 @@ from sidecar.wire.prompt_content import ANSWER, IMAGE, MAX_MARKS, THINKING, TOOL
 from sidecar.wire.values import UNREADABLE
 
 IDENTITY_BYTES = 8
-MAX_KNOWN = 20_000
+MAX_KNOWN = 5000
 EDGE = 24  # bytes at each end of a block by which an edited copy is recognised
 
 # Finding what kind of thing changed takes two more passes over a block, so bulk gets none.

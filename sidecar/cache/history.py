@@ -9,7 +9,7 @@ from sidecar.core.bounded import Weighed
 from sidecar.core.usage import Usage
 from sidecar.wire.prompt import CacheRules
 
-MAX_BYTES = 40 * 2**20
+MAX_BYTES = 20 * 2**20
 MAX_TEXT_BYTES = 16 * 2**20  # whole requests, kept only for excerpts
 MAX_SESSION_BYTES = 4 * 2**20
 MAX_SESSION_CALLS = 256

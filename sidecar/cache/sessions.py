@@ -19,7 +19,7 @@ from sidecar.cache.draft import Draft
 from sidecar.core.bounded import Recent, Weighed
 from sidecar.wire.prompt_content import SYSTEM, TOOLS
 
-MAX_CONVERSATIONS = 12_000
+MAX_CONVERSATIONS = 4000
 MAX_TRACES = 3 * MAX_CONVERSATIONS
 MAX_ALIKE = 256  # conversations that are so far the same
 MAX_OPENERS = 64

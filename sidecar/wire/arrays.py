@@ -16,7 +16,7 @@ from xxhash import xxh3_64_intdigest, xxh3_128_intdigest
 
 from sidecar.core.bounded import Weighed
 
-MAX_BYTES = 8 * 2**20
+MAX_BYTES = 4 * 2**20
 MAX_ITEMS = 16_000  # no model takes so many messages, and following them would stall other calls
 STRETCH_BYTES, ITEM_BYTES = 1000, 50  # about what each takes to remember, notes included
 

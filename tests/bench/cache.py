@@ -95,7 +95,7 @@ def images():
 
 def crowd(*, traced):
     world, model = World(), an_agent(Api.OPENAI_CHAT, rng)
-    agents = [replace(model, history=[Said("user", prose(rng, 50))]) for _ in range(10_000)]
+    agents = [replace(model, history=[Said("user", prose(rng, 50))]) for _ in range(4000)]
     if traced:
         tracemalloc.start()
     for turn in range(4):
@@ -108,7 +108,7 @@ def crowd(*, traced):
         if traced
         else f"{median:>10,.0f} us a turn"
     )
-    print(f"{'10,000 live conversations':<44}{figure}")
+    print(f"{'4,000 live conversations':<44}{figure}")
 
 
 def main():
