@@ -1,7 +1,6 @@
 """`sidecar serve`."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sidecar.cli.options import config_errors, config_option
+from sidecar.cli.running import run_async, settle_memory
 
 if TYPE_CHECKING:
     from sidecar.app import Sidecar
@@ -36,7 +36,6 @@ def command(
 ) -> None:
     """Run the proxy."""
     from sidecar.app import Options, Sidecar
-    from sidecar.cli.running import run_async
 
     logging.basicConfig(format="sidecar: %(message)s")
     logging.getLogger("sidecar").setLevel(logging.INFO)
@@ -57,7 +56,7 @@ async def _serve(sidecar: "Sidecar") -> None:
             await sidecar.reload()
 
     async with sidecar:
-        gc.freeze()  # what start-up made lives for ever, so the collector need not look at it again
+        settle_memory()
         log.info("Serving on %s, with metrics at %s/metrics", sidecar.url, sidecar.ops_url)
         await until_stopped()
         log.info("Letting calls finish. A second signal ends them now.")

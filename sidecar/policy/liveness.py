@@ -4,6 +4,7 @@ import math
 from enum import Enum, auto
 
 LONGEST_UNREPORTED_SILENCE = 30.0
+LONGEST_INTERVAL = 10.0
 WAIT_AFTER_ERROR = 1.0  # usage and an end marker may still follow an error event
 
 
@@ -51,10 +52,9 @@ class Liveness:
         return None
 
     def next_check(self, now: float) -> float:
-        """Never further off than a stall takes, so that new output needs no new timer."""
-        if self.paused:
-            return now + self._stall
-        return min(self._timeout_at(), self.hold_until, self._stall_at(), now + self._stall)
+        """Never further off than a stall or the usual hold takes, so that neither needs a new timer."""
+        routine = now + min(self._stall, LONGEST_INTERVAL)
+        return routine if self.paused else min(self._timeout_at(), self.hold_until, self._stall_at(), routine)
 
     def _timeout_at(self) -> float:
         return self.deadline if self.last_output is None else self.last_output + self._idle
