@@ -49,13 +49,13 @@ class Breaker:
     def __init__(
         self,
         config: LiveConfig,
-        recovered: Bell,
+        circuit_news: Bell,
         fleet: Fleet | None,
         observer: Observer,
         inner: AttemptStage,
     ) -> None:
         self._config = config
-        self._recovered = recovered
+        self._circuit_news = circuit_news
         self._fleet = fleet
         self._observer = observer
         self._inner = inner
@@ -97,7 +97,7 @@ class Breaker:
             circuit.failed(permit, now, settings, failure.retry_after)
         if circuit.open_until != before:
             self._announce(call_id, domain, now)
-            self._recovered.ring(domain)
+            self._circuit_news.ring(domain)
             if self._fleet is not None and domain.has_answered:  # else the fault may be this pod's alone
                 self._fleet.signals.circuit_changed(domain, now)
 

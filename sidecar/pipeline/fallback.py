@@ -33,7 +33,7 @@ class Fallback:
             setback = await self._try_each(call)
         else:
             primary, rejecting = call.route[0], self._rejects_usage_option
-            ask_usage = not rejecting or primary.channel not in rejecting
+            ask_usage = not rejecting or primary.channel not in rejecting  # hashing a channel is slow
             setback = await self._try(
                 call, candidate_for(call, primary, ask_usage=ask_usage, is_last=_always)
             )
